@@ -1,0 +1,1 @@
+"""Shapes of objects, and the spatial relations between them."""

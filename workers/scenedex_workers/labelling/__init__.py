@@ -1,0 +1,1 @@
+"""From descriptors to labelled objects: SVMs, regions, spatial context and the island GA."""
