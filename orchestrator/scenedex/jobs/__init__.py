@@ -1,0 +1,1 @@
+"""Indexing jobs: compare what should exist with what does, and send the difference."""

@@ -1,0 +1,94 @@
+"""Choose the context model and its λ on photos that neither the SVMs nor its tables have seen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from scenedex_workers.arrays import Array
+from scenedex_workers.labelling.context import LOG_ODDS_MIX, MODELS, Context
+from scenedex_workers.labelling.islands import solve
+from scenedex_workers.labelling.regions import Layout
+from scenedex_workers.labelling.statistics import PairStatistics, gather
+
+BALANCES = (0.98, 0.9, 0.75, 0.6, 0.45, 0.3, 0.2, 0.1, 0.05)
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A held-out photo's layout, and what each of its N regions would earn from each of K concepts."""
+
+    fold: int
+    layout: Layout
+    pixels: Array
+    """(N, K) labelled pixels that would be right."""
+    labelled: Array
+    """(N,) labelled pixels."""
+    right: Array
+    """(N, K) whether the region's majority label allows the concept; all false if it is mostly unlabelled."""
+
+    @property
+    def truth(self) -> Array:
+        """Each region's concept, or -1 where its label leaves a doubt."""
+        return np.where(self.right.sum(axis=1) == 1, self.right.argmax(axis=1), -1)
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """A context model, with its held-out accuracy by region and by pixel."""
+
+    context: Context
+    regions: float
+    pixels: float
+    decided: list[Array]
+
+
+def tune_contexts(photos: Sequence[Judged], names: Sequence[str]) -> dict[str, Tuned]:
+    """Tune each named model. The tables that come back are learned from all the photos."""
+    concepts = photos[0].right.shape[1]
+
+    def statistics(without: int) -> PairStatistics:
+        return gather(((photo.layout, photo.truth) for photo in photos if photo.fold != without), concepts)
+
+    folds, whole = {fold: statistics(fold) for fold in {photo.fold for photo in photos}}, statistics(-1)
+    tuned = {name: _tune(name, photos, folds) for name in names}
+    return {name: replace(each, context=replace(each.context, tables=MODELS[name][0](whole))) for name, each in tuned.items()}
+
+
+def best_context(tuned: dict[str, Tuned]) -> str:
+    """The most accurate of the models that are no worse than visual labels alone by either measure."""
+    visual = tuned["none"]
+    safe = [name for name, each in tuned.items() if each.regions >= visual.regions and each.pixels >= visual.pixels]
+    return max(safe, key=lambda name: _merit(tuned[name]))
+
+
+def _merit(tuned: Tuned) -> float:
+    return tuned.regions + tuned.pixels
+
+
+def _tune(name: str, photos: Sequence[Judged], folds: dict[int, PairStatistics]) -> Tuned:
+    tables = {fold: MODELS[name][0](statistics) for fold, statistics in folds.items()}
+
+    def judge(context: Context, evolve: bool = False) -> Tuned:
+        """The search over weights makes do with hill-climbing; the verdict is the GA's."""
+        decided, totals = [], np.zeros(4)
+        for number, photo in enumerate(photos):
+            problem = replace(context, tables=tables[photo.fold]).pose(photo.layout)
+            genes = solve(problem, number) if evolve else np.zeros(len(problem.choices), np.uint8)
+            problem.climb(genes)
+            decided.append(problem.decode(genes))
+            picked = np.arange(len(photo.right)), decided[-1]
+            totals += photo.right[picked].sum(), photo.right.any(axis=1).sum(), photo.pixels[picked].sum(), photo.labelled.sum()
+        regions, pixels = totals[::2] / totals[1::2].clip(1)
+        return Tuned(context, float(regions), float(pixels), decided)
+
+    if name == "none":
+        return judge(Context())
+    mix = LOG_ODDS_MIX if name == "logodds" else ()
+    best = max((judge(Context(name, balance, mix)) for balance in BALANCES), key=_merit)
+    for factors in ((0, 2.5), (0.6, 1.6)):
+        for term in range(len(mix)):
+            mix = best.context.mix
+            mixes = [(*mix[:term], mix[term] * factor, *mix[term + 1 :]) for factor in factors if mix[term]]
+            best = max([best, *(judge(replace(best.context, mix=each)) for each in mixes)], key=_merit)
+    return judge(best.context, evolve=True)
