@@ -3,8 +3,10 @@
 import mmap
 import os
 import time
+import zlib
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -45,6 +47,18 @@ class MappedSegment:
             elif start < end:
                 stretches.append(slice(start, end))
         return stretches
+
+    def row_of(self, photo: str) -> int | None:
+        """The row of an indexed photo, by its name as the table has it."""
+        hashes, rows = self._by_name
+        low, high = (hashes.searchsorted(np.uint32(zlib.crc32(photo.encode())), side) for side in ("left", "right"))
+        same = (row for row in rows[low:high].tolist() if self.photos["photo"][row].as_py() == photo)
+        return next((row for row in same if not self.photos["cause"][row].is_valid), None)
+
+    @cached_property
+    def _by_name(self) -> tuple["np.typing.NDArray[np.uint32]", "np.typing.NDArray[np.int32]"]:
+        hashes = np.array([zlib.crc32(name.encode()) for name in self.photos["photo"].to_pylist()], np.uint32)
+        return np.sort(hashes), np.argsort(hashes).astype(np.int32)
 
     def release(self) -> None:
         """Hand the pairs back to the system's file cache, so that memory does not grow with each query."""

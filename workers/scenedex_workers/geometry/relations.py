@@ -36,25 +36,3 @@ class Depth(IntEnum):
     BACKDROP = 0
     SCENERY = 1
     THING = 2
-
-
-_MIRRORED = {
-    Relation.LEFT: Relation.RIGHT,
-    Relation.RIGHT: Relation.LEFT,
-    Relation.ABOVE: Relation.BELOW,
-    Relation.BELOW: Relation.ABOVE,
-    Relation.PART_OF: Relation.COVERED_BY | Relation.CONTAINS,
-    Relation.COVERS: Relation.COVERED_BY,
-    Relation.COVERED_BY: Relation.COVERS,
-    Relation.CONTAINS: Relation.PART_OF,
-}
-
-
-def reverse(relations: Relation) -> Relation:
-    """The relations of (b, a), given those of (a, b)."""
-    if Relation.CONTAINS in relations:
-        relations &= ~Relation.COVERED_BY
-    result = Relation(0)
-    for relation in relations:
-        result |= _MIRRORED.get(relation, relation)
-    return result

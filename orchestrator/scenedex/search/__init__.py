@@ -1,0 +1,1 @@
+"""From a sentence to ranked photos: words, parser, query graphs, matching and results."""
