@@ -7,7 +7,15 @@ _KINDS = {
     "sidecar": "xmp aae json thm lrv pp3 dop xml",
 }
 _KIND_OF_SUFFIX = {suffix: kind for kind, suffixes in _KINDS.items() for suffix in suffixes.split()}
-_CLUTTER = {"@eaDir", "__MACOSX", "#recycle", "#snapshot", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
+_CLUTTER = {
+    "@eaDir",
+    "__MACOSX",
+    "#recycle",
+    "#snapshot",
+    "$RECYCLE.BIN",
+    "System Volume Information",
+    "lost+found",
+}
 
 
 def kind_of(name: str) -> str:

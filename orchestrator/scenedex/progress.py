@@ -13,7 +13,9 @@ from scenedex_storage.manifest import Progress
 def bar(description: str, total: int, shown: bool, unit: str = "photo") -> "tqdm[NoReturn]":
     """In a log file, where a bar cannot redraw itself, it moves rarely."""
     interval = 0.2 if sys.stderr.isatty() else 10
-    return tqdm(desc=description, total=total, unit=unit, disable=not shown, mininterval=interval, smoothing=0.05)
+    return tqdm(
+        desc=description, total=total, unit=unit, disable=not shown, mininterval=interval, smoothing=0.05
+    )
 
 
 @contextmanager

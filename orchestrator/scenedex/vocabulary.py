@@ -49,7 +49,9 @@ class Vocabulary:
         for concept, words in built_in["synonyms"].items():
             if concept not in own.get("synonyms", ()):
                 self.synonyms |= {word: concept for word in words if word not in named}
-        self.synonyms |= {word: concept for concept, words in own.get("synonyms", {}).items() for word in words}
+        self.synonyms |= {
+            word: concept for concept, words in own.get("synonyms", {}).items() for word in words
+        }
         self.parents: dict[str, list[str]] = defaultdict(list)
         for parent, children in (built_in["below"] | own.get("below", {})).items():
             for child in children:
@@ -140,5 +142,7 @@ def _parse(text: str, what: str) -> Mapping[str, Any]:
         elif key in _TABLES and isinstance(value, dict):
             entries[key] = {normal(name): names(items, f"{key}.{name}") for name, items in value.items()}
         else:
-            raise ScenedexError(f"{what} has `{key}`; it may have backdrop, scenery, abstract, [below] and [synonyms]")
+            raise ScenedexError(
+                f"{what} has `{key}`; it may have backdrop, scenery, abstract, [below] and [synonyms]"
+            )
     return entries

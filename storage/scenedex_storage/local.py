@@ -37,7 +37,9 @@ class LocalStore(Store):
 
     def check(self) -> None:
         if not os.path.isdir(self._root):
-            raise MissingError(f"there is no folder {self.url}: check the path, and that its drive is mounted")
+            raise MissingError(
+                f"there is no folder {self.url}: check the path, and that its drive is mounted"
+            )
 
     def read(self, key: str, start: int = 0, length: int | None = None) -> bytes:
         with _explained("read", self._root / key), open(self._root / key, "rb") as file:
@@ -98,7 +100,9 @@ class LocalStore(Store):
                 yield from self._walk(key, skip, links, covered)
                 covered.add(target)
 
-    def _walk(self, top: str, skip: Callable[[str], bool], links: list[str], covered: set[Path]) -> Iterator[Entry]:
+    def _walk(
+        self, top: str, skip: Callable[[str], bool], links: list[str], covered: set[Path]
+    ) -> Iterator[Entry]:
         folders = [top]
         while folders:
             folder = folders.pop()
@@ -113,7 +117,9 @@ class LocalStore(Store):
                         try:
                             status = item.stat()
                         except OSError:
-                            yield Entry(key, 0, "", "dangling link" if item.is_symlink() else "unreadable file")
+                            yield Entry(
+                                key, 0, "", "dangling link" if item.is_symlink() else "unreadable file"
+                            )
                             continue
                         if stat.S_ISDIR(status.st_mode):
                             (links if item.is_symlink() else folders).append(key)

@@ -120,7 +120,9 @@ def read_manifest(store: Store) -> tuple[Manifest, str]:
         manifest: Manifest = json.loads(data)
         found, _ = manifest["version"], manifest["snapshot"]
     except (ValueError, KeyError, TypeError):
-        raise ScenedexError(f"{store.locate(keys.MANIFEST)} is damaged, or is not a Scenedex manifest") from None
+        raise ScenedexError(
+            f"{store.locate(keys.MANIFEST)} is damaged, or is not a Scenedex manifest"
+        ) from None
     check_version(f"the index {store.url}", found, VERSION)
     return manifest, version
 

@@ -34,12 +34,16 @@ class MappedSegment:
         else:
             tables = self._map(store, concepts)
         self.photos, self.objects, self.pairs = tables.photos, tables.objects, tables.pairs
-        self.concept_starts = np.searchsorted(self.objects["concept"], np.arange(len(concepts) + 1, dtype="u2"))
+        self.concept_starts = np.searchsorted(
+            self.objects["concept"], np.arange(len(concepts) + 1, dtype="u2")
+        )
 
     def pair_rows(self, first: Sequence[int], second: Sequence[int]) -> list[slice]:
         """The stretches of pairs whose a has one of the `first` concepts and b one of the `second`."""
         wanted = ((np.array(first, np.int64)[:, None] << 16) + np.array(second, np.int64)).ravel()
-        starts, ends = (self._groups["start"][self._groups["key"].searchsorted(wanted + n)].tolist() for n in (0, 1))
+        starts, ends = (
+            self._groups["start"][self._groups["key"].searchsorted(wanted + n)].tolist() for n in (0, 1)
+        )
         stretches: list[slice] = []
         for start, end in zip(starts, ends, strict=True):
             if stretches and stretches[-1].stop == start:
@@ -51,7 +55,9 @@ class MappedSegment:
     def row_of(self, photo: str) -> int | None:
         """The row of an indexed photo, by its name as the table has it."""
         hashes, rows = self._by_name
-        low, high = (hashes.searchsorted(np.uint32(zlib.crc32(photo.encode())), side) for side in ("left", "right"))
+        low, high = (
+            hashes.searchsorted(np.uint32(zlib.crc32(photo.encode())), side) for side in ("left", "right")
+        )
         same = (row for row in rows[low:high].tolist() if self.photos["photo"][row].as_py() == photo)
         return next((row for row in same if not self.photos["cause"][row].is_valid), None)
 
@@ -70,7 +76,9 @@ class MappedSegment:
         names = [f"{self.name}.{table}.arrow" for table in (*TABLES, "groups")]
         if not all(map(cache.stat, names)):
             tables = read_segment(store, self.name, concepts)
-            for name, table in zip(names, (tables.photos, tables.objects, tables.pairs, _pair_groups(tables)), strict=True):
+            for name, table in zip(
+                names, (tables.photos, tables.objects, tables.pairs, _pair_groups(tables)), strict=True
+            ):
                 sink, whole = pa.BufferOutputStream(), pa.table(table).combine_chunks()
                 with pa.ipc.new_file(sink, whole.schema) as writer:
                     writer.write_table(whole)
@@ -80,7 +88,9 @@ class MappedSegment:
         for name in names:
             with open(cache.locate(name), "rb") as file:
                 self._maps.append(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-        photos, objects, pairs, groups = (pa.ipc.open_file(pa.py_buffer(data)).read_all() for data in self._maps)
+        photos, objects, pairs, groups = (
+            pa.ipc.open_file(pa.py_buffer(data)).read_all() for data in self._maps
+        )
         self._groups = {name: as_numpy(groups[name], "i8") for name in groups.column_names}
         return Tables(
             photos,

@@ -67,7 +67,9 @@ class S3Store(Store):
     def walk(self, folder: str = "", skip: Callable[[str], bool] = lambda key: False) -> Iterator[Entry]:
         prefix = self._prefix + (f"{folder}/" if folder else "")
         with self._explained(folder):
-            for page in self._client.get_paginator("list_objects_v2").paginate(Bucket=self._bucket, Prefix=prefix):
+            for page in self._client.get_paginator("list_objects_v2").paginate(
+                Bucket=self._bucket, Prefix=prefix
+            ):
                 for item in page.get("Contents", []):
                     key = item["Key"].removeprefix(self._prefix)
                     folders_then_file = accumulate(key.split("/"), "{}/{}".format)
@@ -92,19 +94,32 @@ class S3Store(Store):
         try:
             yield
         except exceptions.ClientError as error:
-            code, status = error.response["Error"].get("Code"), error.response["ResponseMetadata"]["HTTPStatusCode"]
+            code, status = (
+                error.response["Error"].get("Code"),
+                error.response["ResponseMetadata"]["HTTPStatusCode"],
+            )
             if code == "NoSuchBucket":
-                raise ScenedexError(f"there is no bucket {self._bucket}: check the name, or create it") from None
+                raise ScenedexError(
+                    f"there is no bucket {self._bucket}: check the name, or create it"
+                ) from None
             if status == 404:
                 raise MissingError(f"{where} does not exist") from None
             if status in (409, 412):
                 raise ConflictError(f"{where} was changed by another process") from None
-            if status >= 500 or status in (408, 429) or code in ("RequestTimeout", "BadDigest", "ExpiredToken"):
+            if (
+                status >= 500
+                or status in (408, 429)
+                or code in ("RequestTimeout", "BadDigest", "ExpiredToken")
+            ):
                 raise UnavailableError(f"S3 answered {code} for {where}: try again later") from None
             kind = ScenedexError if code in _BAD_KEYS else DeniedError
-            raise kind(f"S3 answered {code} for {where}: check the AWS credentials and their rights") from None
+            raise kind(
+                f"S3 answered {code} for {where}: check the AWS credentials and their rights"
+            ) from None
         except _PASSING:
-            raise UnavailableError(f"cannot reach S3 for {where}: check the network and AWS_ENDPOINT_URL") from None
+            raise UnavailableError(
+                f"cannot reach S3 for {where}: check the network and AWS_ENDPOINT_URL"
+            ) from None
         except exceptions.NoCredentialsError:
             raise ScenedexError(f"no credentials for {where}: set AWS_PROFILE or AWS_ACCESS_KEY_ID") from None
         except (exceptions.BotoCoreError, ValueError) as error:

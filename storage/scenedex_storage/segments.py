@@ -38,7 +38,9 @@ PHOTOS = pa.schema(
 MEASURES = ("confidence", "area", "x", "y", "left", "top", "right", "bottom")
 OBJECTS = {"photo": "i4", "number": "u2", "concept": "u2"} | dict.fromkeys(MEASURES, "f4")
 DEGREES = ("left", "right", "above", "below", "a_within", "b_within")
-PAIRS = {"a": "i4", "b": "i4", "relations": "u2", "distance": "u2", "gap": "u2"} | dict.fromkeys(DEGREES, "u1")
+PAIRS = {"a": "i4", "b": "i4", "relations": "u2", "distance": "u2", "gap": "u2"} | dict.fromkeys(
+    DEGREES, "u1"
+)
 """`a` and `b` are rows of the objects table. Each unordered pair is there once, the larger object as a."""
 
 
@@ -65,7 +67,10 @@ def photo_name(row: Mapping[str, Any]) -> str:
 
 def concatenate(parts: Sequence[Arrays], types: Mapping[str, str]) -> Arrays:
     """Join columns, of which there may be none."""
-    return {name: np.concatenate([np.zeros(0, kind), *(part[name] for part in parts)], dtype=kind) for name, kind in types.items()}
+    return {
+        name: np.concatenate([np.zeros(0, kind), *(part[name] for part in parts)], dtype=kind)
+        for name, kind in types.items()
+    }
 
 
 def combine(parts: Sequence[Tables]) -> Tables:
@@ -102,7 +107,9 @@ def select(tables: Tables, kept: "np.typing.NDArray[np.bool_]") -> Tables:
 
 def write_segment(store: Store, name: str, tables: Tables, concepts: Sequence[str]) -> Segment:
     """Store sorted tables, and return their entry for the manifest."""
-    names = pa.DictionaryArray.from_arrays(tables.objects["concept"].astype(np.int32), pa.array(concepts, pa.string()))
+    names = pa.DictionaryArray.from_arrays(
+        tables.objects["concept"].astype(np.int32), pa.array(concepts, pa.string())
+    )
     encodings = dict.fromkeys(("a", "b"), "DELTA_BINARY_PACKED")
     objects = pa.table({**tables.objects, "concept": names})
     store.write(keys.segment_table(name, "photos"), _parquet(tables.photos, {}))
@@ -123,7 +130,9 @@ def read_table(store: Store, segment: str, table: str, columns: list[str] | None
         check_version(store.locate(key), int(file.schema_arrow.metadata[b"scenedex"]), VERSION)
         return file.read(columns, use_threads=False)
     except (pa.ArrowException, OSError):
-        raise ScenedexError(f"{store.locate(key)} is damaged: restore it, or index into a new place") from None
+        raise ScenedexError(
+            f"{store.locate(key)} is damaged: restore it, or index into a new place"
+        ) from None
 
 
 def read_segment(store: Store, segment: str, concepts: Sequence[str]) -> Tables:

@@ -63,7 +63,9 @@ def _check_mask(annotation: dict[str, Any], profile: str | None) -> tuple[int, i
     if unknown := [value for value in present if str(value) not in annotation["values"]]:
         if annotation["colours"]:
             colour = ",".join(str(unknown[0] >> shift & 255) for shift in (0, 8, 16))
-            raise PhotoError(f"the colour {colour} names no class; list colours in labelmap.txt as name:R,G,B")
+            raise PhotoError(
+                f"the colour {colour} names no class; list colours in labelmap.txt as name:R,G,B"
+            )
         raise PhotoError(f"the class number {unknown[0]} is not in the list of classes")
     annotation["values"] = {str(value): annotation["values"][str(value)] for value in present}
     files = [open_file(annotation[key], profile) for key in ("mask", "instances") if key in annotation]

@@ -15,17 +15,23 @@ def is_coco(document: Any) -> bool:
     return isinstance(document, dict) and {"images", "annotations", "categories"} <= set(document)
 
 
-def read_coco(folder: Folder, photos: list[Folder], documents: Mapping[str, Document], dataset: Dataset) -> None:
+def read_coco(
+    folder: Folder, photos: list[Folder], documents: Mapping[str, Document], dataset: Dataset
+) -> None:
     """Photos are looked for in each of `photos`. A panoptic mask says all there is to say of its photo."""
     found: dict[str, dict[str, Any]] = {}
-    documents = {key: documents[key] for key in sorted(documents, key=lambda key: _is_panoptic(documents[key]))}
+    documents = {
+        key: documents[key] for key in sorted(documents, key=lambda key: _is_panoptic(documents[key]))
+    }
     # COCO's keypoint files repeat the people of its instance files.
     documents = {key: each for key, each in documents.items() if "person_keypoints" not in key} or documents
     for key, document in documents.items():
         categories = {category["id"]: category for category in document["categories"]}
         all_stuff = "stuff" in key.rpartition("/")[2].lower()
         numbers = {
-            number: VOID if all_stuff and category["name"] == "other" else dataset.number(str(category["name"]))
+            number: VOID
+            if all_stuff and category["name"] == "other"
+            else dataset.number(str(category["name"]))
             for number, category in categories.items()
         }
         things = {number for number, category in categories.items() if category.get("isthing", not all_stuff)}
@@ -33,14 +39,18 @@ def read_coco(folder: Folder, photos: list[Folder], documents: Mapping[str, Docu
         for item in document["annotations"]:
             by_photo[item["image_id"]].append(item)
         for image in document["images"]:
-            urls = (place.store.locate(hit) for place in photos if (hit := place.find(image["file_name"], key)))
+            urls = (
+                place.store.locate(hit) for place in photos if (hit := place.find(image["file_name"], key))
+            )
             if (url := next(urls, None)) is None:
                 dataset.problems.append(f"{key}: its photo {image['file_name']} is missing")
                 continue
             items = by_photo[image["id"]]
             parts = items[0]["segments_info"] if items and _is_panoptic(document) else items
             if unknown := {part["category_id"] for part in parts} - set(numbers):
-                dataset.problems.append(f"{key}: {image['file_name']} has the unknown category {min(unknown)}")
+                dataset.problems.append(
+                    f"{key}: {image['file_name']} has the unknown category {min(unknown)}"
+                )
             elif parts is not items:
                 if not (mask := folder.find(items[0]["file_name"], key)):
                     dataset.problems.append(f"{key}: its mask {items[0]['file_name']} is missing")

@@ -38,7 +38,9 @@ class Dataset:
         """The number of a concept, which is added if it is new."""
         if normal(name) not in self._numbers:
             if not normal(name) or len(self.concepts) == MAX_CONCEPTS:
-                raise ScenedexError(f"{self.url} has a class without a name, or more than {MAX_CONCEPTS} classes")
+                raise ScenedexError(
+                    f"{self.url} has a class without a name, or more than {MAX_CONCEPTS} classes"
+                )
             self._numbers[normal(name)] = len(self.concepts)
             self.concepts.append(name.strip())
         return self._numbers[normal(name)]
@@ -50,7 +52,9 @@ class Folder:
     def __init__(self, store: Store) -> None:
         store.check()
         self.store = store
-        self.entries = {entry.key: entry for entry in sorted(store.walk(skip=is_clutter)) if not entry.problem}
+        self.entries = {
+            entry.key: entry for entry in sorted(store.walk(skip=is_clutter)) if not entry.problem
+        }
         self._by_name = defaultdict(list)
         for key in self.entries:
             self._by_name[posixpath.basename(key)].append(key)
@@ -58,7 +62,9 @@ class Folder:
     def under(self, folder: str, suffixes: Sequence[str] = ("",)) -> list[str]:
         """The keys below a folder that end in one of the suffixes."""
         prefix = f"{folder}/" if folder else ""
-        return [key for key in self.entries if key.startswith(prefix) and key.lower().endswith(tuple(suffixes))]
+        return [
+            key for key in self.entries if key.startswith(prefix) and key.lower().endswith(tuple(suffixes))
+        ]
 
     def photos(self, folder: str) -> dict[str, str]:
         """The keys of the photos below a folder, by their name relative to it."""
@@ -71,7 +77,9 @@ class Folder:
 
         def likeness(key: str) -> tuple[int, int]:
             theirs = key.split("/")[::-1]
-            return len(posixpath.commonprefix([theirs, parts[::-1]])), sum(part in hint for part in theirs[1:])
+            return len(posixpath.commonprefix([theirs, parts[::-1]])), sum(
+                part in hint for part in theirs[1:]
+            )
 
         ranked = sorted(map(likeness, keys), reverse=True)
         if len(ranked) > 1 and ranked[0] == ranked[1]:

@@ -17,10 +17,14 @@ def is_labelme(document: Any) -> bool:
     return isinstance(document, dict) and {"shapes", "imagePath"} <= set(document)
 
 
-def read_labelme(folder: Folder, photos: list[Folder], documents: Mapping[str, Any], dataset: Dataset) -> None:
+def read_labelme(
+    folder: Folder, photos: list[Folder], documents: Mapping[str, Any], dataset: Dataset
+) -> None:
     """Shapes that share a label and a group are one instance."""
     for key, document in documents.items():
-        name = posixpath.normpath(posixpath.join(posixpath.dirname(key), document["imagePath"].replace("\\", "/")))
+        name = posixpath.normpath(
+            posixpath.join(posixpath.dirname(key), document["imagePath"].replace("\\", "/"))
+        )
         urls = (place.store.locate(hit) for place in photos if (hit := place.find(name, key)))
         if (url := next(urls, None)) is None:
             dataset.problems.append(f"{key}: its photo {document['imagePath']} is missing")
@@ -31,14 +35,20 @@ def read_labelme(folder: Folder, photos: list[Folder], documents: Mapping[str, A
             if kind in _NO_AREA:
                 continue
             if kind == "mask":
-                dataset.problems.append(f"{key}: the {label} is a painted mask; export it as polygons or as VOC")
+                dataset.problems.append(
+                    f"{key}: the {label} is a painted mask; export it as polygons or as VOC"
+                )
                 continue
             concept = {"ignore": VOID, "background": OTHER}.get(normal(label)) or dataset.number(label)
             group = number if shape.get("group_id") is None else (concept, shape["group_id"])
             outline = instances.setdefault(group, {"concept": concept, "split": False, "polygons": []})
-            outline["polygons"].append([value for point in _corners(kind, shape["points"]) for value in point])
+            outline["polygons"].append(
+                [value for point in _corners(kind, shape["points"]) for value in point]
+            )
         size = [document["imageWidth"], document["imageHeight"]]
-        dataset.samples.append(Sample(url, {"size": size, "rest": OTHER, "outlines": list(instances.values())}))
+        dataset.samples.append(
+            Sample(url, {"size": size, "rest": OTHER, "outlines": list(instances.values())})
+        )
 
 
 def _corners(kind: str, points: list[list[float]]) -> list[list[float]]:
@@ -47,5 +57,8 @@ def _corners(kind: str, points: list[list[float]]) -> list[list[float]]:
         return [[left, top], [right, top], [right, bottom], [left, bottom]]
     if kind == "circle":
         (x, y), radius = points[0], math.dist(*points)
-        return [[x + radius * math.cos(math.tau * n / 48), y + radius * math.sin(math.tau * n / 48)] for n in range(48)]
+        return [
+            [x + radius * math.cos(math.tau * n / 48), y + radius * math.sin(math.tau * n / 48)]
+            for n in range(48)
+        ]
     return points

@@ -21,11 +21,15 @@ def read_plain(folder: Folder, dataset: Dataset) -> None:
     """images/, masks/ and classes.txt. Every photo needs a mask."""
     names, colours = _classes(folder)
     if not names:
-        raise ScenedexError(f"{dataset.url} has no classes.txt: write one, whose line n names class n, from 0")
+        raise ScenedexError(
+            f"{dataset.url} has no classes.txt: write one, whose line n names class n, from 0"
+        )
     legend = _legend([dataset.number(name) for name in names], colours)
     for name, key in folder.photos("images").items():
         if mask := folder.partner("masks", name, ".png"):
-            dataset.samples.append(Sample(folder.store.locate(key), {"mask": folder.store.locate(mask), **legend}))
+            dataset.samples.append(
+                Sample(folder.store.locate(key), {"mask": folder.store.locate(mask), **legend})
+            )
         else:
             dataset.problems.append(f"{key}: there is no masks/{without_suffix(name)}.png")
 
@@ -54,20 +58,30 @@ def read_voc_boxes(folder: Folder, dataset: Dataset) -> None:
             size = [round(float(root.findtext(f"size/{side}", ""))) for side in ("width", "height")]
             outlines = []
             for item in root.iterfind("object"):
-                box = [float(item.findtext(f"bndbox/{edge}", "")) for edge in ("xmin", "ymin", "xmax", "ymax")]
-                outlines.append({"concept": dataset.number(item.findtext("name", "")), "box": box, "split": False})
+                box = [
+                    float(item.findtext(f"bndbox/{edge}", "")) for edge in ("xmin", "ymin", "xmax", "ymax")
+                ]
+                outlines.append(
+                    {"concept": dataset.number(item.findtext("name", "")), "box": box, "split": False}
+                )
         except (ElementTree.ParseError, ValueError):
             dataset.problems.append(f"{key}: not a Pascal VOC annotation")
             continue
         if photo := folder.find(root.findtext("filename", "").strip(), key):
-            dataset.samples.append(Sample(folder.store.locate(photo), {"size": size, "rest": OTHER, "outlines": outlines}))
+            dataset.samples.append(
+                Sample(folder.store.locate(photo), {"size": size, "rest": OTHER, "outlines": outlines})
+            )
         else:
             dataset.problems.append(f"{key}: its photo {root.findtext('filename')} is missing")
 
 
 def voc_colour(number: int) -> int:
     """Pascal VOC's colour for a class number, packed as masks are read."""
-    return sum((number >> (3 * bit + channel) & 1) << (7 - bit + 8 * channel) for bit in range(8) for channel in range(3))
+    return sum(
+        (number >> (3 * bit + channel) & 1) << (7 - bit + 8 * channel)
+        for bit in range(8)
+        for channel in range(3)
+    )
 
 
 def _legend(numbers: list[int], colours: list[int]) -> dict[str, Any]:
@@ -86,7 +100,9 @@ def _classes(folder: Folder) -> tuple[list[str], list[int]]:
             if line and not line.startswith("#"):
                 match = re.match(r"(.+?)\s*:\s*(\d+)\s*,\s*(\d+)\s*,\s*(\d+)", line)
                 if not match:
-                    raise ScenedexError(f"line {number} of {folder.store.locate('labelmap.txt')} is not name:R,G,B")
+                    raise ScenedexError(
+                        f"line {number} of {folder.store.locate('labelmap.txt')} is not name:R,G,B"
+                    )
                 names.append(match[1])
                 colours.append(int(match[2]) | int(match[3]) << 8 | int(match[4]) << 16)
         return names, colours
@@ -100,6 +116,8 @@ def _classes(folder: Folder) -> tuple[list[str], list[int]]:
             for number, name in enumerate(names):
                 if not normal(name) or normal(name) in map(normal, names[:number]):
                     fault = f"repeats {name}" if name else "is blank"
-                    raise ScenedexError(f"line {number + 1} of {folder.store.locate(key)} {fault}: each line names one class")
+                    raise ScenedexError(
+                        f"line {number + 1} of {folder.store.locate(key)} {fault}: each line names one class"
+                    )
             return names, []
     return [], []

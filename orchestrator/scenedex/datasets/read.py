@@ -29,14 +29,20 @@ def read_dataset(location: Location, photos: str | None = None, profile: str | N
         store = open_store(url, profile)
     folder = Folder(store)
     try:
-        _read_format(folder, only, [Folder(open_store(photos, profile)), folder] if photos else [folder], dataset)
+        _read_format(
+            folder, only, [Folder(open_store(photos, profile)), folder] if photos else [folder], dataset
+        )
     except (KeyError, TypeError, ValueError, AttributeError, IndexError) as error:
-        raise ScenedexError(f"the annotations in {url} are malformed ({type(error).__name__}: {error})") from None
+        raise ScenedexError(
+            f"the annotations in {url} are malformed ({type(error).__name__}: {error})"
+        ) from None
     with ThreadPoolExecutor(8) as threads:
         dataset.problems += filter(None, threads.map(partial(check_sample, profile=profile), dataset.samples))
     if problems := dataset.problems:
         more = [f"and {len(problems) - PROBLEMS_SHOWN} more"] if len(problems) > PROBLEMS_SHOWN else []
-        raise ScenedexError("\n  ".join([f"the data set {url} needs mending:", *problems[:PROBLEMS_SHOWN], *more]))
+        raise ScenedexError(
+            "\n  ".join([f"the data set {url} needs mending:", *problems[:PROBLEMS_SHOWN], *more])
+        )
     if not dataset.samples or not dataset.concepts:
         raise ScenedexError(f"the data set {url} has no labelled photos")
     return dataset

@@ -19,9 +19,13 @@ def yolo_names(folder: Folder, key: str) -> dict[int, str]:
         # Everything is text, or a class called `no` or `on` would turn into a truth value.
         document = yaml.load(folder.text(key), yaml.BaseLoader)
     except yaml.YAMLError as error:
-        raise ScenedexError(f"{folder.store.locate(key)} is not valid YAML: {' '.join(str(error).split())}") from None
+        raise ScenedexError(
+            f"{folder.store.locate(key)} is not valid YAML: {' '.join(str(error).split())}"
+        ) from None
     names = document.get("names", []) if isinstance(document, dict) else []
-    return {int(number): name for number, name in (names.items() if isinstance(names, dict) else enumerate(names))}
+    return {
+        int(number): name for number, name in (names.items() if isinstance(names, dict) else enumerate(names))
+    }
 
 
 def read_yolo(folder: Folder, names: dict[int, str], dataset: Dataset) -> None:
@@ -36,8 +40,12 @@ def read_yolo(folder: Folder, names: dict[int, str], dataset: Dataset) -> None:
             except KeyError as error:
                 dataset.problems.append(f"{labels}, line {number}: the class number {error} is unknown")
             except ValueError:
-                dataset.problems.append(f"{labels}, line {number}: not a class, then a box or polygon in fractions")
-        dataset.samples.append(Sample(folder.store.locate(key), {"size": None, "rest": OTHER, "outlines": outlines}))
+                dataset.problems.append(
+                    f"{labels}, line {number}: not a class, then a box or polygon in fractions"
+                )
+        dataset.samples.append(
+            Sample(folder.store.locate(key), {"size": None, "rest": OTHER, "outlines": outlines})
+        )
 
 
 def _outline(line: str, numbers: dict[int, int]) -> dict[str, Any]:

@@ -24,7 +24,9 @@ class Collected:
 
 def remove_retired(store: Store, lease: Lease, most: int) -> None:
     """Remove some segments whose grace has run out, so that a long job does not pile them up."""
-    for segment in [name for name, when in lease.manifest["retired"].items() if time.time() - when > GRACE][:most]:
+    for segment in [name for name, when in lease.manifest["retired"].items() if time.time() - when > GRACE][
+        :most
+    ]:
         with lease.changing() as manifest:
             del manifest["retired"][segment]
         for table in TABLES:
@@ -42,7 +44,9 @@ def gc(index: Location, *, grace: float = GRACE) -> Collected:
         return Collected(busy=True)
     try:
         with lease.changing() as manifest:
-            manifest["retired"] = {name: when for name, when in manifest["retired"].items() if time.time() - when < grace}
+            manifest["retired"] = {
+                name: when for name, when in manifest["retired"].items() if time.time() - when < grace
+            }
         lease.flush()
         needed, files, size = _needed(store, lease), 0, 0
         for folder in keys.FOLDERS:
@@ -61,11 +65,18 @@ def _needed(store: Store, lease: Lease) -> set[str | None]:
     snapshots = [manifest["snapshot"], *([manifest["draft"]] if manifest["draft"] else [])]
     needed = {snapshot["recipe"]["model"] for snapshot in snapshots}
     kinds = ("copies", "features") if manifest["job"]["request"]["keep_features"] else ("copies",)
-    for segment in [*manifest["retired"], *(each["name"] for snapshot in snapshots for each in snapshot["segments"])]:
+    for segment in [
+        *manifest["retired"],
+        *(each["name"] for snapshot in snapshots for each in snapshot["segments"]),
+    ]:
         needed |= {keys.segment_table(segment, table) for table in TABLES}
         if segment in manifest["retired"] and not store.stat(keys.segment_table(segment, "photos")):
             continue
         photos = read_table(store, segment, "photos", ["origin", "batch"]).drop_null()
         needed |= {keys.batch_record(batch, "graphs") for batch in photos["batch"].unique().to_pylist()}
-        needed |= {keys.batch_record(batch, kind) for batch in photos["origin"].unique().to_pylist() for kind in kinds}
+        needed |= {
+            keys.batch_record(batch, kind)
+            for batch in photos["origin"].unique().to_pylist()
+            for kind in kinds
+        }
     return needed

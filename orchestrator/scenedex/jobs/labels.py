@@ -27,4 +27,9 @@ class Labels:
 
 def _endings(path: str) -> list[str]:
     """Longest first, with the suffix and then without."""
-    return ["/".join(parts[start:]) for form in (path, without_suffix(path)) for parts in [form.split("/")] for start in range(len(parts))]
+    return [
+        "/".join(parts[start:])
+        for form in (path, without_suffix(path))
+        for parts in [form.split("/")]
+        for start in range(len(parts))
+    ]

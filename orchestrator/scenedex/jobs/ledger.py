@@ -38,12 +38,20 @@ class Ledger:
 
     def load(self, store: Store, segment: Segment, building: bool, reusable: bool) -> None:
         """Enter a segment: one being built on, or else one of the old snapshot, whose copies may be `reusable`."""
-        table = read_table(store, segment["name"], "photos", ["photo", "name_bytes", "stamp", "origin", "attempts"])
+        table = read_table(
+            store, segment["name"], "photos", ["photo", "name_bytes", "stamp", "origin", "attempts"]
+        )
         home = segment["name"] if building else None
         self._db.executemany(
             "INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, 0)",
             (
-                (_raw(photo_name(row)), row["stamp"], home, row["origin"] if reusable else None, row["attempts"] or 0)
+                (
+                    _raw(photo_name(row)),
+                    row["stamp"],
+                    home,
+                    row["origin"] if reusable else None,
+                    row["attempts"] or 0,
+                )
                 for row in table.to_pylist()
             ),
         )
@@ -52,11 +60,15 @@ class Ledger:
     def see_photo(self, entry: Entry, again: bool) -> None:
         """Note a photo of the source, and queue it unless the index has it already. `again` redoes a failure."""
         name = _raw(entry.key)
-        row = self._db.execute("SELECT stamp, segment, origin, attempts, seen FROM files WHERE name = ?", (name,))
+        row = self._db.execute(
+            "SELECT stamp, segment, origin, attempts, seen FROM files WHERE name = ?", (name,)
+        )
         stamp, segment, origin, attempts, seen = row.fetchone() or (None, None, None, 0, 0)
         if seen or (not entry.stamp and stamp):  # A listed photo that has vanished counts as deleted.
             return
-        self._db.execute("INSERT INTO files VALUES (?, '', NULL, NULL, 0, 1) ON CONFLICT DO UPDATE SET seen = 1", (name,))
+        self._db.execute(
+            "INSERT INTO files VALUES (?, '', NULL, NULL, 0, 1) ON CONFLICT DO UPDATE SET seen = 1", (name,)
+        )
         same = stamp == entry.stamp
         if same and segment and not again:
             return
@@ -66,14 +78,20 @@ class Ledger:
             self._db.execute("INSERT INTO relabel VALUES (?, ?, ?, ?)", (origin, name, stamp, entry.size))
             self.relabel += 1
         else:
-            self._db.execute("INSERT INTO fresh VALUES (?, ?, ?, ?)", (name, entry.stamp, entry.size, attempts * same))
+            self._db.execute(
+                "INSERT INTO fresh VALUES (?, ?, ?, ?)", (name, entry.stamp, entry.size, attempts * same)
+            )
             self.fresh += 1
 
     def see_other(self, entry: Entry, kind: str) -> None:
         """Count a file that is skipped. Photos at or below something unreadable are kept."""
         name = _raw(entry.key)
-        marker = b"\0" + name  # No photo has such a name, so a photo that lost its labels still counts as gone.
-        if self._db.execute("INSERT OR IGNORE INTO files VALUES (?, '', NULL, NULL, 0, 1)", (marker,)).rowcount:
+        marker = (
+            b"\0" + name
+        )  # No photo has such a name, so a photo that lost its labels still counts as gone.
+        if self._db.execute(
+            "INSERT OR IGNORE INTO files VALUES (?, '', NULL, NULL, 0, 1)", (marker,)
+        ).rowcount:
             self.skipped[kind] += 1
         if entry.problem:
             below = (name, name + b"/", name + b"0")
@@ -86,17 +104,25 @@ class Ledger:
 
     def take_fresh(self, count: int) -> list[PhotoRef]:
         """The next photos that must be read."""
-        rows = self._db.execute("SELECT * FROM fresh WHERE rowid > ? LIMIT ?", (self._taken, count)).fetchall()
+        rows = self._db.execute(
+            "SELECT * FROM fresh WHERE rowid > ? LIMIT ?", (self._taken, count)
+        ).fetchall()
         self._taken, self.fresh = self._taken + len(rows), self.fresh - len(rows)
-        return [PhotoRef(name=_text(name), stamp=stamp, size=size, attempts=n) for name, stamp, size, n in rows]
+        return [
+            PhotoRef(name=_text(name), stamp=stamp, size=size, attempts=n) for name, stamp, size, n in rows
+        ]
 
     def take_relabel(self) -> tuple[str, list[PhotoRef]]:
         """The photos of one earlier batch whose copies can be used again, and that batch."""
         (origin,) = self._db.execute("SELECT min(origin) FROM relabel").fetchone()
-        rows = self._db.execute("SELECT name, stamp, size FROM relabel WHERE origin = ?", (origin,)).fetchall()
+        rows = self._db.execute(
+            "SELECT name, stamp, size FROM relabel WHERE origin = ?", (origin,)
+        ).fetchall()
         self._db.execute("DELETE FROM relabel WHERE origin = ?", (origin,))
         self.relabel -= len(rows)
-        return origin, [PhotoRef(name=_text(name), stamp=stamp, size=size, attempts=0) for name, stamp, size in rows]
+        return origin, [
+            PhotoRef(name=_text(name), stamp=stamp, size=size, attempts=0) for name, stamp, size in rows
+        ]
 
     def older_rows(self, names: Iterable[str]) -> tuple[dict[str, list[str]], Counter[str]]:
         """Which of these photos the snapshot has older rows for, by segment, and how many in each state."""
@@ -110,7 +136,9 @@ class Ledger:
 
     def loss(self) -> tuple[int, int]:
         """How many indexed photos the listing did not show, and how many there were."""
-        query = "SELECT count(*) FILTER (WHERE NOT seen), count(*) FROM files WHERE stamp != '' AND attempts = 0"
+        query = (
+            "SELECT count(*) FILTER (WHERE NOT seen), count(*) FROM files WHERE stamp != '' AND attempts = 0"
+        )
         gone, total = self._db.execute(query).fetchone() if self.known else (0, 0)
         return gone, total
 
@@ -121,7 +149,10 @@ class Ledger:
         self._db.execute("CREATE INDEX unseen ON files (segment) WHERE NOT seen")
         unseen = "FROM files WHERE NOT seen AND segment"
         for (segment,) in self._db.execute(f"SELECT DISTINCT segment {unseen} IS NOT NULL").fetchall():
-            yield segment, [_text(name) for (name,) in self._db.execute(f"SELECT name {unseen} = ?", (segment,))]
+            yield (
+                segment,
+                [_text(name) for (name,) in self._db.execute(f"SELECT name {unseen} = ?", (segment,))],
+            )
 
 
 def _raw(name: str) -> bytes:

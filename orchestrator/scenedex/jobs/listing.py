@@ -66,7 +66,11 @@ class Source:
         rest = b""
         for start in range(0, self._list.size, LIST_WINDOW):
             data = rest + self._store.read(self._list.key, start, LIST_WINDOW)
-            end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1 if start + LIST_WINDOW < self._list.size else len(data)
+            end = (
+                max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+                if start + LIST_WINDOW < self._list.size
+                else len(data)
+            )
             if not end:
                 raise ScenedexError(f"{self.url} is not a list of photos, one a line")
             rest = data[end:]

@@ -88,7 +88,9 @@ class Orchestrator:
         manifest = self._lease.manifest
         if manifest["draft"]:
             old = manifest["snapshot"]["recipe"]
-            reusable = bool(old["model"]) and make_batch(old, [])["origin"] == make_batch(self._recipe, [])["origin"]
+            reusable = (
+                bool(old["model"]) and make_batch(old, [])["origin"] == make_batch(self._recipe, [])["origin"]
+            )
             for segment in manifest["snapshot"]["segments"]:
                 self._ledger.load(self._store, segment, building=False, reusable=reusable)
         for segment in being_built(manifest)["segments"]:
@@ -133,14 +135,18 @@ class Orchestrator:
             else:
                 return
             if self._labels:
-                photos = [photo | {"annotation": self._labels.annotation(photo["name"]) or {}} for photo in photos]
+                photos = [
+                    photo | {"annotation": self._labels.annotation(photo["name"]) or {}} for photo in photos
+                ]
             self._sent += len(photos)
             self._scheduler.add_batch(make_batch(self._recipe, photos, origin))
 
     def _promote_draft(self) -> None:
         with self._lease.changing() as manifest:
             if manifest["draft"] and not self._request["retry"]:
-                manifest["retired"] |= {segment["name"]: time.time() for segment in manifest["snapshot"]["segments"]}
+                manifest["retired"] |= {
+                    segment["name"]: time.time() for segment in manifest["snapshot"]["segments"]
+                }
                 manifest["snapshot"], manifest["draft"] = manifest["draft"], None
 
     def _report(self) -> None:
@@ -163,6 +169,8 @@ class Orchestrator:
             workers=self._runner.workers,
         )
         with self._lease.changing():
-            self._job["progress"] = progress | {"pending": pending + (self._before["pending"] if retry else 0)}
+            self._job["progress"] = progress | {
+                "pending": pending + (self._before["pending"] if retry else 0)
+            }
         self._runner.announce(progress)
         self._watch(progress)

@@ -106,4 +106,6 @@ class Publisher:
 
     def _new_merge(self) -> Merge:
         self._serial += 1
-        return Merge(id=keys.digest(self._job, self._serial), segments=[], without=[], batches=[], failures=[])
+        return Merge(
+            id=keys.digest(self._job, self._serial), segments=[], without=[], batches=[], failures=[]
+        )

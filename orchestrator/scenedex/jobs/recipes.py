@@ -29,7 +29,9 @@ def read_model(location: Location) -> ModelFile:
     try:
         data = read_file(url)
     except MissingError:
-        raise MissingError(f"there is no model {url}: check the path, or make one with `scenedex train`") from None
+        raise MissingError(
+            f"there is no model {url}: check the path, or make one with `scenedex train`"
+        ) from None
     record = Record.parse(data, url)
     model_meta(record, url)
     return ModelFile(data, record)
@@ -52,11 +54,15 @@ def choose_vocabulary(store: Store, model: ModelFile | None, previous: Recipe | 
     return offered if stored in (None, had) else stored or ""
 
 
-def make_recipe(model: ModelFile | None, concepts: list[str], detail: str | None, vocabulary: Vocabulary) -> Recipe:
+def make_recipe(
+    model: ModelFile | None, concepts: list[str], detail: str | None, vocabulary: Vocabulary
+) -> Recipe:
     """For a model, or for the user's labels with these `concepts`."""
     if detail is not None and detail not in DETAILS:
         raise UsageError(f"the detail must be one of {', '.join(DETAILS)}")
-    settings = model.record.meta["settings"] if model else {"detail": "standard", "features": "", "segmenter": ""}
+    settings = (
+        model.record.meta["settings"] if model else {"detail": "standard", "features": "", "segmenter": ""}
+    )
     concepts = model.record.meta["concepts"] if model else concepts
     return Recipe(
         detail=detail or settings["detail"],

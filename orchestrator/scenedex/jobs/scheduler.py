@@ -69,7 +69,9 @@ def batch_size(sent: int, waiting: int, slots: int) -> int:
 class Scheduler:
     """Holds a bounded number of flights, and hands each back when it has finished or failed for good."""
 
-    def __init__(self, runner: Runner, assignment: Assignment, steps: list[str], isolate: bool = True) -> None:
+    def __init__(
+        self, runner: Runner, assignment: Assignment, steps: list[str], isolate: bool = True
+    ) -> None:
         """Without `isolate`, a batch that keeps failing is an error."""
         self._may_isolate = isolate
         self._runner, self._assignment, self._steps = runner, assignment, steps
@@ -95,7 +97,9 @@ class Scheduler:
         """The photos now in each stage."""
         counts = Counter(dict.fromkeys(STAGES, 0))
         for flight in {id(flight): flight for flight in self._flights.values()}.values():
-            counts[STAGE_OF_STEP[flight.steps[flight.at]]] += len(flight.batch["photos"]) if flight.batch else 0
+            counts[STAGE_OF_STEP[flight.steps[flight.at]]] += (
+                len(flight.batch["photos"]) if flight.batch else 0
+            )
         return dict(counts)
 
     def add_batch(self, batch: Batch) -> None:
@@ -185,12 +189,16 @@ class Scheduler:
             flight.at = 0
             self._send_step(flight)
         else:
-            self._send(flight, task, min(0.5 * 2 ** min(flight.delays, 9), MAX_BACKOFF) * random.uniform(0.5, 1))
+            self._send(
+                flight, task, min(0.5 * 2 ** min(flight.delays, 9), MAX_BACKOFF) * random.uniform(0.5, 1)
+            )
 
     def _crashed(self, flight: Flight, task: Task, report: Report) -> None:
         limit = self._assignment["photo_timeout"]
         hung = report.get("seconds", 0) >= limit
-        cause = report.get("cause") or (f"the photo took more than {limit:g} s" if hung else "the worker crashed")
+        cause = report.get("cause") or (
+            f"the photo took more than {limit:g} s" if hung else "the worker crashed"
+        )
         flight.crashes += 1
         # A batch gets a second chance whole, since most crashes are the machine's doing.
         several = flight.batch is not None and len(flight.batch["photos"]) > 1
@@ -214,7 +222,9 @@ class Scheduler:
             return
         (photo,), stage = photos, STAGE_OF_STEP[flight.steps[flight.at]]
         attempts += photo["attempts"]
-        flight.failure = Failure(name=photo["name"], stamp=photo["stamp"], stage=stage, cause=cause, attempts=attempts)
+        flight.failure = Failure(
+            name=photo["name"], stamp=photo["stamp"], stage=stage, cause=cause, attempts=attempts
+        )
         self._finished.append(flight)
 
     def _recall(self, flight: Flight) -> None:

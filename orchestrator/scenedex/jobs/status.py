@@ -48,7 +48,9 @@ def status(index: Location) -> Status:
     """Where the newest job on an index stands."""
     manifest, _ = read_manifest(open_store(index))
     job, progress = manifest["job"], manifest["job"]["progress"]
-    state = "interrupted" if job["state"] == "running" and not seems_alive(manifest["holder"]) else job["state"]
+    state = (
+        "interrupted" if job["state"] == "running" and not seems_alive(manifest["holder"]) else job["state"]
+    )
     running, skipped = state == "running", sum(progress["skipped"].values())
     timed = running and progress["listed"] and progress["rate"]
     return Status(
@@ -96,6 +98,8 @@ def _failures(index: Location) -> Iterator[FailedPhoto]:
     manifest, _ = read_manifest(store)
     for segment in being_built(manifest)["segments"]:
         if segment["failed"]:
-            table = read_table(store, segment["name"], "photos", ["photo", "name_bytes", "stage", "cause", "attempts"])
+            table = read_table(
+                store, segment["name"], "photos", ["photo", "name_bytes", "stage", "cause", "attempts"]
+            )
             for row in table.filter(table["cause"].is_valid()).to_pylist():
                 yield FailedPhoto(photo_name(row), row["stage"], row["cause"], row["attempts"])

@@ -17,7 +17,17 @@ from scenedex.progress import job_bar
 from scenedex.vocabulary import Vocabulary
 from scenedex_storage import keys
 from scenedex_storage.errors import MissingError, ScenedexError, UsageError
-from scenedex_storage.manifest import VERSION, Job, Manifest, Progress, Recipe, Request, Snapshot, being_built, read_manifest
+from scenedex_storage.manifest import (
+    VERSION,
+    Job,
+    Manifest,
+    Progress,
+    Recipe,
+    Request,
+    Snapshot,
+    being_built,
+    read_manifest,
+)
 from scenedex_storage.store import Location, Store, absolute, open_store
 from scenedex_workers.stages.messages import Assignment
 from scenedex_workers.stages.weights import check_device
@@ -72,7 +82,9 @@ def index(
     annotations = _read_labels(request, photos)
     vocabulary = recipes.choose_vocabulary(store, model_file, previous)
     concepts = annotations.concepts if annotations else []
-    recipe = recipes.make_recipe(model_file, concepts, detail, Vocabulary(vocabulary, store.locate(keys.VOCABULARY)))
+    recipe = recipes.make_recipe(
+        model_file, concepts, detail, Vocabulary(vocabulary, store.locate(keys.VOCABULARY))
+    )
     check_device(device)
     recipes.provide_weights(store, recipe["features"], remote=False)
     run = uuid.uuid4().hex[:8]
@@ -96,7 +108,9 @@ def index(
     return status(index)
 
 
-def retry(index: Location, *, workers: int | None = None, broker: str | None = None, progress: bool = False) -> Status:
+def retry(
+    index: Location, *, workers: int | None = None, broker: str | None = None, progress: bool = False
+) -> Status:
     """Run the photos that failed again, and no others."""
     return _continue(open_store(index), broker, workers, progress, failures_only=True)
 
@@ -106,7 +120,9 @@ def adopt(index: str, broker: str) -> Status:
     return _continue(open_store(index), broker, None, progress=False, failures_only=False)
 
 
-def _continue(store: Store, broker: str | None, workers: int | None, progress: bool, failures_only: bool) -> Status:
+def _continue(
+    store: Store, broker: str | None, workers: int | None, progress: bool, failures_only: bool
+) -> Status:
     run = uuid.uuid4().hex[:8]
     with open_runner(run, broker, workers) as runner:
         lease = Lease(store)
@@ -194,9 +210,22 @@ def _read_labels(request: Request, photos: Source) -> Labels | None:
 
 
 def _no_progress() -> Progress:
-    return Progress(indexed=0, failed=0, pending=0, skipped={}, listed=False, done=0, total=0, rate=0, stages={}, workers=[])
+    return Progress(
+        indexed=0,
+        failed=0,
+        pending=0,
+        skipped={},
+        listed=False,
+        done=0,
+        total=0,
+        rate=0,
+        stages={},
+        workers=[],
+    )
 
 
 def _first_manifest(photos: Source, recipe: Recipe, job: Job) -> Manifest:
     snapshot = Snapshot(recipe=recipe, segments=[])
-    return Manifest(version=VERSION, source=photos.root, snapshot=snapshot, draft=None, retired={}, job=job, holder=None)
+    return Manifest(
+        version=VERSION, source=photos.root, snapshot=snapshot, draft=None, retired={}, job=job, holder=None
+    )

@@ -26,7 +26,11 @@ class Filters:
     def of(cls, folder: str | None, since: When, until: When) -> "Filters":
         """Both dates are inclusive, and each may be a year, a month or a day."""
         folder = (folder or "").removeprefix("./").rstrip("/")
-        return cls("" if folder == "." else folder, _period(since)[0] if since else None, _period(until)[1] if until else None)
+        return cls(
+            "" if folder == "." else folder,
+            _period(since)[0] if since else None,
+            _period(until)[1] if until else None,
+        )
 
     def mask(self, photos: pa.Table) -> Array | None:
         """Which photos pass, or None for all. Photos that failed never do."""
@@ -36,10 +40,14 @@ class Filters:
 
         passed = photos["cause"].is_null()
         if self.folder:
-            passed = pc.and_(passed, pc.starts_with(photos["photo"], name_columns(self.folder)["photo"] + "/"))
+            passed = pc.and_(
+                passed, pc.starts_with(photos["photo"], name_columns(self.folder)["photo"] + "/")
+            )
         for limit, test in ((self.start, pc.greater_equal), (self.end, pc.less)):
             if limit:
-                passed = pc.and_(passed, test(photos["taken"], pa.scalar(limit, pa.timestamp("ms"))).fill_null(False))
+                passed = pc.and_(
+                    passed, test(photos["taken"], pa.scalar(limit, pa.timestamp("ms"))).fill_null(False)
+                )
         return np.asarray(passed)
 
 
@@ -53,6 +61,8 @@ def _period(when: str | date) -> tuple[datetime, datetime]:
         start = datetime(year, month, day)
         if match[3]:
             return start, start + timedelta(days=1)
-        return start, datetime(year + month // 12, month % 12 + 1, 1) if match[2] else datetime(year + 1, 1, 1)
+        return start, datetime(year + month // 12, month % 12 + 1, 1) if match[2] else datetime(
+            year + 1, 1, 1
+        )
     except (ValueError, OverflowError):
         raise UsageError(f"{text[:40]!r} is not a date: write 2024, 2024-06 or 2024-06-30") from None

@@ -48,7 +48,9 @@ class Graph:
         Matching then takes at most cubic time in a photo's objects. A counted node must go while
         its only neighbour, if any, is still there. None if there is no such order.
         """
-        neighbours = {node: {b if a == node else a for a, b in self.edges if node in (a, b)} for node in self.nodes}
+        neighbours = {
+            node: {b if a == node else a for a, b in self.edges if node in (a, b)} for node in self.nodes
+        }
         order = []
         while neighbours:
             node = min(neighbours, key=lambda each: (self.nodes[each].count == 1, len(neighbours[each])))
@@ -67,9 +69,14 @@ class Graph:
             count = [f"at least {node.count}"] if node.count > 1 else []
             return f"[{', '.join([node.label, *count, *sorted(node.views)])}]"
 
-        clauses = [f"{box(self.nodes[a])} → ({meta}) → {box(self.nodes[b])}" for (a, b), meta in self.edges.items()]
+        clauses = [
+            f"{box(self.nodes[a])} → ({meta}) → {box(self.nodes[b])}" for (a, b), meta in self.edges.items()
+        ]
         for number, node in self.nodes.items():
-            clauses += [f"{box(node)} → (not {f'({meta})' if meta.parts else meta}) → [any {kind.name}]" for meta, kind in node.exclusions]
+            clauses += [
+                f"{box(node)} → (not {f'({meta})' if meta.parts else meta}) → [any {kind.name}]"
+                for meta, kind in node.exclusions
+            ]
             if not node.exclusions and not any(number in edge for edge in self.edges):
                 clauses.append(box(node))
         return " and ".join([*clauses, *(f"no [{kind.name}]" for kind in self.absent)])

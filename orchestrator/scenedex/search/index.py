@@ -96,7 +96,9 @@ class Index:
             raise UsageError("the limit and the offset cannot be negative")
         view, filters = self.view(), Filters.of(folder, since, until)
         parsed = parse(query, view.reader)
-        hits, total = rank(parsed, view.segments, view.concepts, view.spread, loose, filters, offset, limit or None)
+        hits, total = rank(
+            parsed, view.segments, view.concepts, view.spread, loose, filters, offset, limit or None
+        )
         for scenes in view.segments:
             scenes.segment.release()
         return Results(hits, total, parsed.describe(), parsed.notes, self)
@@ -121,7 +123,11 @@ class Index:
                 for span in scenes.spans(kind):
                     present[scenes.photo_of[span]], objects = True, objects + int(span.stop - span.start)
                 photos += int(present.sum())
-            synonyms = [word for word, concept in lexicon.vocabulary.synonyms.items() if concept == name == lexicon.words[word]]
+            synonyms = [
+                word
+                for word, concept in lexicon.vocabulary.synonyms.items()
+                if concept == name == lexicon.words[word]
+            ]
             found.append(Concept(name, photos, objects, includes, synonyms))
         return sorted(found, key=lambda concept: (-concept.photos, len(concept.includes)))
 
@@ -136,13 +142,16 @@ class Index:
             if old and old.concepts == recipe["concepts"] and vocabulary == self._vocabulary:
                 reader = old.reader
             else:
-                reader = Reader(Lexicon(Vocabulary(decode_text(vocabulary, where), where), recipe["concepts"]))
+                reader = Reader(
+                    Lexicon(Vocabulary(decode_text(vocabulary, where), where), recipe["concepts"])
+                )
             opened = {scenes.segment.name: scenes for scenes in old.segments} if old else {}
             names = [segment["name"] for segment in snapshot["segments"]]
             if names != list(opened):
                 prune_cache(self.store, names)
             segments = [
-                opened.get(each["name"]) or Scenes(MappedSegment(self.store, each, recipe["concepts"]), recipe["depths"])
+                opened.get(each["name"])
+                or Scenes(MappedSegment(self.store, each, recipe["concepts"]), recipe["depths"])
                 for each in snapshot["segments"]
             ]
             self._view, self._vocabulary = View(self.store, manifest, segments, reader), vocabulary

@@ -40,7 +40,9 @@ class Match:
         for number in graph.elimination_order() or ():
             around = {}
             for a, b in [edge for edge in links if number in edge]:
-                around[b if a == number else a] = links.pop((a, b)) if a == number else _flipped(links.pop((a, b)))
+                around[b if a == number else a] = (
+                    links.pop((a, b)) if a == number else _flipped(links.pop((a, b)))
+                )
             self._steps.append(step := _Step(number, beliefs.pop(number), around))
             self._eliminate(step, beliefs, links)
         # The root keeps the scores of small and large graphs comparable.
@@ -78,7 +80,9 @@ class Match:
         """A node's possible objects, now that its neighbours have theirs."""
         if not step.links:
             spans = self._scenes.spans(self._graph.nodes[step.node].kind)
-            rows = np.concatenate([span.start + np.flatnonzero(wanted.take(self._scenes.photo_of[span])) for span in spans])
+            rows = np.concatenate(
+                [span.start + np.flatnonzero(wanted.take(self._scenes.photo_of[span])) for span in spans]
+            )
             return rows, step.belief[rows]
         options = []
         for neighbour, links in step.links.items():
@@ -115,7 +119,9 @@ class Match:
         scenes, nodes, node = self._scenes, self._graph.nodes, self._graph.nodes[step.node]
         if not step.links:
             spans = scenes.spans(node.kind)
-            photos, scores = (np.concatenate([each[span] for span in spans]) for each in (scenes.photo_of, step.belief))
+            photos, scores = (
+                np.concatenate([each[span] for span in spans]) for each in (scenes.photo_of, step.belief)
+            )
             self.scores *= _kth_best(photos, scores, scenes.photos, node.count)
             return
         (near, first), *others = step.links.items()
@@ -125,7 +131,9 @@ class Match:
             beliefs[near] = self._times(message, beliefs[near], nodes[near])
             return
         ((far, second),) = others
-        existing = links.pop((near, far), None) or (_flipped(links.pop((far, near))) if (far, near) in links else None)
+        existing = links.pop((near, far), None) or (
+            _flipped(links.pop((far, near))) if (far, near) in links else None
+        )
         links[near, far] = self._bridge(Links(first.first, first.second, scores), second, existing)
 
     def _bridge(self, first: Links, second: Links, existing: Links | None) -> Links:
@@ -147,7 +155,9 @@ class Match:
             np.maximum.at(best, slots, np.repeat(first.scores[part], counts) * end_scores[matched])
             partners[slots] = ends[matched]
         if existing:
-            slots = np.where(widths[existing.first] > 0, starts[existing.first] + numbers[existing.second], -1)
+            slots = np.where(
+                widths[existing.first] > 0, starts[existing.first] + numbers[existing.second], -1
+            )
             return Links(existing.first, existing.second, existing.scores * best[slots])
         slots = np.flatnonzero(best)
         return Links(np.searchsorted(starts + widths, slots, "right"), partners[slots], best[slots])

@@ -64,7 +64,11 @@ class Meta:
         if self.kind == "is":
             return test(self.relation)
         results = [part._evaluate(test, count) for part in self.parts] or [np.ones(count, bool)]
-        return ~results[0] if self.kind == "not" else reduce(np.logical_and if self.kind == "and" else np.logical_or, results)
+        return (
+            ~results[0]
+            if self.kind == "not"
+            else reduce(np.logical_and if self.kind == "and" else np.logical_or, results)
+        )
 
 
 def single(relation: Relation) -> Meta:
@@ -117,7 +121,9 @@ def _degree(relation: Relation, pairs: Pairs) -> Array:
     else:
         evidence = _share(pairs["a_within" if relation in (R.PART_OF, R.COVERS) else "b_within"])
     # Hulls alone would have the sky cover things, so the stored verdict has the larger say.
-    degree: Array = contact * (np.float32(0.6) * _holds(relation, pairs) + np.float32(0.05) + np.float32(0.35) * evidence)
+    degree: Array = contact * (
+        np.float32(0.6) * _holds(relation, pairs) + np.float32(0.05) + np.float32(0.35) * evidence
+    )
     return degree
 
 
@@ -126,7 +132,9 @@ def _share(percent: Array) -> Array:
 
 
 def _under(lengths: Array, limit: float, softness: float) -> Array:
-    return np.float32(limit / softness) - np.multiply(lengths, np.float32(LENGTH_UNIT / softness), dtype=np.float32)
+    return np.float32(limit / softness) - np.multiply(
+        lengths, np.float32(LENGTH_UNIT / softness), dtype=np.float32
+    )
 
 
 def _sigmoid(margin: Array) -> Array:
@@ -145,4 +153,9 @@ _REVERSED = {
     R.COVERED_BY: any_of(single(R.COVERS), single(R.PART_OF)),
 }
 _TOPOLOGIES = (R.DISCONNECTED, R.PART_OF, R.COVERS, R.COVERED_BY, R.COVERED_BY | R.CONTAINS, R.TOUCH)
-_STATES = np.array([sum(state) for state in product((0, R.LEFT, R.RIGHT), (0, R.ABOVE, R.BELOW), _TOPOLOGIES, (R.NEAR, R.FAR))])
+_STATES = np.array(
+    [
+        sum(state)
+        for state in product((0, R.LEFT, R.RIGHT), (0, R.ABOVE, R.BELOW), _TOPOLOGIES, (R.NEAR, R.FAR))
+    ]
+)

@@ -17,7 +17,13 @@ from scenedex.search.words import NUMBERS, RELATIONS, QueryError, Reader
 MAX_OBJECTS = 8
 MAX_ALTERNATIVES = 32
 MAX_COUNT = 1000
-_EXPECTED = {"CONCEPT": "a concept", "REL": "a relation", "AND": "'and'", "CLOSE": "')'", "NUMBER": "a number"}
+_EXPECTED = {
+    "CONCEPT": "a concept",
+    "REL": "a relation",
+    "AND": "'and'",
+    "CLOSE": "')'",
+    "NUMBER": "a number",
+}
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,9 @@ class _GivenTokens(Lexer):
 
 @cache
 def _grammar() -> Lark:
-    return Lark(Path(__file__).with_name("grammar.lark").read_text(), start="query", parser="lalr", lexer=_GivenTokens)
+    return Lark(
+        Path(__file__).with_name("grammar.lark").read_text(), start="query", parser="lalr", lexer=_GivenTokens
+    )
 
 
 def parse(text: str, reader: Reader) -> Query:
@@ -68,7 +76,9 @@ def parse(text: str, reader: Reader) -> Query:
     except UnexpectedInput as error:
         token: Token = error.token  # type: ignore[attr-defined]
         expected = " or ".join(name for kind, name in _EXPECTED.items() if kind in error.expected)  # type: ignore[attr-defined]
-        place = (len(text), len(text) + 1) if token.type == "$END" else (token.start_pos or 0, token.end_pos or 0)
+        place = (
+            (len(text), len(text) + 1) if token.type == "$END" else (token.start_pos or 0, token.end_pos or 0)
+        )
         raise QueryError(f"expected {expected or 'something else'} here", text, *place) from None
     return _Interpreter(text, reader).query(tree)
 
@@ -120,7 +130,9 @@ class _Interpreter:
         else:
             facts = self._split(subject, [meta for meta, _ in terms], other)
         if more and facts[0].negative:
-            raise self._error("nothing more can be said of a concept after 'not'; start a new clause", other.token)
+            raise self._error(
+                "nothing more can be said of a concept after 'not'; start a new clause", other.token
+            )
         return self._both([facts], *(self._predicates(other, each) for each in more))
 
     def _split(self, subject: _Mention, terms: list[Meta], other: _Mention) -> list[_Fact]:
@@ -130,7 +142,9 @@ class _Interpreter:
         if not clashing:
             return [_Fact(subject, all_of(*terms), other)]
         subjects = [subject, *(replace(subject, node=self._new_node(subject.kind)) for _ in clashing[1:])]
-        return [_Fact(each, all_of(term, *shared), other) for each, term in zip(subjects, clashing, strict=True)]
+        return [
+            _Fact(each, all_of(term, *shared), other) for each, term in zip(subjects, clashing, strict=True)
+        ]
 
     def _term(self, either: Tree[Token]) -> tuple[Meta, bool]:
         """A meta-relation, and whether it is a denial. One leading 'not' denies all that 'or' joins."""
@@ -143,15 +157,28 @@ class _Interpreter:
             denied.append(bool(_tokens(relation, "NOT")))
         if denied[0] and not any(denied[1:]):
             return negation(any_of(*metas)), True
-        return any_of(*(negation(meta) if no else meta for meta, no in zip(metas, denied, strict=True))), False
+        return any_of(
+            *(negation(meta) if no else meta for meta, no in zip(metas, denied, strict=True))
+        ), False
 
     def _mention(self, unit: Tree[Token]) -> _Mention:
         if unit.data == "group":
-            tokens = [token for token in unit.scan_values(lambda _: True) if token.type not in ("OPEN", "CLOSE", "OR")]
-            if list(unit.find_pred(lambda tree: bool(_tokens(tree, "AND")))) or {token.type for token in tokens} != {"CONCEPT"}:
-                raise self._error("here parentheses may only hold concepts joined by 'or'", _tokens(unit, "OPEN")[0])
+            tokens = [
+                token
+                for token in unit.scan_values(lambda _: True)
+                if token.type not in ("OPEN", "CLOSE", "OR")
+            ]
+            if list(unit.find_pred(lambda tree: bool(_tokens(tree, "AND")))) or {
+                token.type for token in tokens
+            } != {"CONCEPT"}:
+                raise self._error(
+                    "here parentheses may only hold concepts joined by 'or'", _tokens(unit, "OPEN")[0]
+                )
             kinds = [self._kind(token) for token in tokens]
-            kind = Kind(" or ".join(kind.name for kind in kinds), tuple(sorted({n for kind in kinds for n in kind.members})))
+            kind = Kind(
+                " or ".join(kind.name for kind in kinds),
+                tuple(sorted({n for kind in kinds for n in kind.members})),
+            )
             return _Mention(self._node(kind), kind, tokens[0])
         (token,), marks = _tokens(unit, "CONCEPT"), {token.type for token in unit.scan_values(lambda _: True)}
         kind, count = self._kind(token), 1
@@ -159,9 +186,18 @@ class _Interpreter:
             count = NUMBERS.get(number) or int(number)
             if not 1 <= count <= MAX_COUNT:
                 raise self._error(f"a count must be from 1 to {MAX_COUNT}", number)
-        views = {"close-up" for _ in marks & {"CLOSE_UP", "UNRELATED"}} | {"from far" for _ in marks & {"AFAR"}}
+        views = {"close-up" for _ in marks & {"CLOSE_UP", "UNRELATED"}} | {
+            "from far" for _ in marks & {"AFAR"}
+        }
         another = "ANOTHER" in marks
-        return _Mention(self._new_node(kind) if another else self._node(kind), kind, token, count, frozenset(views), another)
+        return _Mention(
+            self._new_node(kind) if another else self._node(kind),
+            kind,
+            token,
+            count,
+            frozenset(views),
+            another,
+        )
 
     def _kind(self, token: Token) -> Kind:
         concept, lexicon = str(token), self._lexicon
@@ -169,7 +205,9 @@ class _Interpreter:
             return Kind(concept, tuple(members))
         if members := lexicon.stand_in(concept):
             broader = " or ".join(lexicon.concepts[member] for member in members)
-            self._notes[f"this index does not tell {concept} from other kinds of {broader}, so it was read as {broader}"] = None
+            self._notes[
+                f"this index does not tell {concept} from other kinds of {broader}, so it was read as {broader}"
+            ] = None
             return Kind(broader, tuple(members))
         relatives = next(filter(None, map(lexicon.members, lexicon.vocabulary.lineage(concept)[:-1])), [])
         nearest = tuple(lexicon.concepts[member] for member in relatives[:3]) or self._reader.nearest(concept)
@@ -202,22 +240,33 @@ class _Interpreter:
         present = [fact.subject for fact in facts if fact.object or not fact.negative]
         present += [fact.object for fact in facts if fact.object and not fact.negative]
         bound = {mention.node for mention in present}
-        present += [fact.object for fact in facts if fact.object and fact.negative and fact.object.node in bound]
+        present += [
+            fact.object for fact in facts if fact.object and fact.negative and fact.object.node in bound
+        ]
         for mention in sorted(present, key=lambda each: each.node):
             ordinal = sum(kind.name == mention.kind.name for kind in self._kinds[: mention.node + 1])
-            node = graph.nodes.setdefault(mention.node, Node(mention.kind, mention.kind.name + f" #{ordinal}" * (ordinal > 1)))
+            node = graph.nodes.setdefault(
+                mention.node, Node(mention.kind, mention.kind.name + f" #{ordinal}" * (ordinal > 1))
+            )
             node.count, node.views = max(node.count, mention.count), node.views | mention.views
             for number, earlier in graph.nodes.items() if mention.another else ():
                 if number != mention.node and set(earlier.kind.members) & set(mention.kind.members):
                     graph.relate(mention.node, all_of(), number)
         for fact in facts:
             if fact.meta and fact.object and fact.object.node in bound:
-                graph.relate(fact.subject.node, negation(fact.meta) if fact.negative else fact.meta, fact.object.node)
+                graph.relate(
+                    fact.subject.node, negation(fact.meta) if fact.negative else fact.meta, fact.object.node
+                )
             elif fact.meta and fact.object:
                 if fact.object.count > 1 or fact.object.views:
-                    raise self._error("only a plain concept can follow a relation with 'not'", fact.object.token)
+                    raise self._error(
+                        "only a plain concept can follow a relation with 'not'", fact.object.token
+                    )
                 graph.nodes[fact.subject.node].exclusions.append((fact.meta, fact.object.kind))
-        if len(graph.nodes) + len(graph.absent) + sum(len(node.exclusions) for node in graph.nodes.values()) > MAX_OBJECTS:
+        if (
+            len(graph.nodes) + len(graph.absent) + sum(len(node.exclusions) for node in graph.nodes.values())
+            > MAX_OBJECTS
+        ):
             raise QueryError(f"a query may have at most {MAX_OBJECTS} objects", self._text)
         if graph.elimination_order() is None:
             raise QueryError(

@@ -43,7 +43,9 @@ class _Rows:
 class IndexedPhoto:
     """Each part is read when it is first asked for."""
 
-    def __init__(self, store: Store, segment: MappedSegment, row: int, concepts: Sequence[str], spread: float) -> None:
+    def __init__(
+        self, store: Store, segment: MappedSegment, row: int, concepts: Sequence[str], spread: float
+    ) -> None:
         self._store, self._segment, self._row, self._spread = store, segment, row, spread
         self.concepts = concepts
         self.facts: dict[str, Any] = segment.photos.slice(row, 1).to_pylist()[0]
@@ -62,7 +64,10 @@ class IndexedPhoto:
         segment, mine = self._segment, np.zeros(len(self._segment.objects["photo"]), bool)
         mine[self._object_rows] = True
         present = np.unique(segment.objects["concept"][self._object_rows]).tolist()
-        found = [each.start + np.flatnonzero(mine[segment.pairs["a"][each]]) for each in segment.pair_rows(present, present)]
+        found = [
+            each.start + np.flatnonzero(mine[segment.pairs["a"][each]])
+            for each in segment.pair_rows(present, present)
+        ]
         chosen = np.concatenate([np.zeros(0, np.intp), *found])
         rows = _Rows({name: column[chosen] for name, column in segment.pairs.items()}, self._spread)
         a, b = (segment.objects["number"][rows[end]].tolist() for end in "ab")
@@ -70,7 +75,10 @@ class IndexedPhoto:
         pairs = []
         for flipped, ends in ((False, (a, b)), (True, (b, a))):
             holds = {name: (meta.reversed() if flipped else meta).holds(rows) for name, meta in metas.items()}
-            pairs += [Pair(*pair, [name for name in holds if holds[name][n]]) for n, pair in enumerate(zip(*ends, strict=True))]
+            pairs += [
+                Pair(*pair, [name for name in holds if holds[name][n]])
+                for n, pair in enumerate(zip(*ends, strict=True))
+            ]
         return sorted(pairs, key=lambda pair: (pair.a, pair.b))
 
     @cached_property
@@ -78,11 +86,15 @@ class IndexedPhoto:
         """Every labelled area. The first are the objects, and the rest are too small to be indexed."""
         from scenedex_workers.stages.parts import unpack_shapes  # It brings numba, which search does without.
 
-        return unpack_shapes(read_part(self._store, keys.batch_record(self.facts["batch"], "graphs"), keys.slot(self.name)))
+        return unpack_shapes(
+            read_part(self._store, keys.batch_record(self.facts["batch"], "graphs"), keys.slot(self.name))
+        )
 
     def copy(self) -> bytes:
         """The small upright JPEG."""
-        return read_part(self._store, keys.batch_record(self.facts["origin"], "copies"), f"{keys.slot(self.name)}.copy")
+        return read_part(
+            self._store, keys.batch_record(self.facts["origin"], "copies"), f"{keys.slot(self.name)}.copy"
+        )
 
     def as_dict(self) -> dict[str, Any]:
         """The index graph, as `show --json` and the web API give it."""

@@ -38,7 +38,11 @@ class _Answer:
     def witnesses(self, rows: Array) -> dict[int, tuple[bool, list[int]]]:
         """For each photo, whether it matches exactly, and the objects that match."""
         found: dict[int, tuple[bool, list[int]]] = {}
-        exact = [Match(graph, self.scenes, self._spread, False) for graph in self._query.graphs] if self._loose else self.matches
+        exact = (
+            [Match(graph, self.scenes, self._spread, False) for graph in self._query.graphs]
+            if self._loose
+            else self.matches
+        )
         for matches in (exact, self.matches)[: 1 + self._loose]:
             scores = np.stack([match.scores[rows] for match in matches])
             best, matched = scores.argmax(axis=0), scores.max(axis=0) > 0
@@ -65,13 +69,18 @@ def rank(
     if end <= offset:
         return [], total
     lowest = np.partition(np.concatenate([answer.scores for answer in answers]), total - end)[total - end]
-    contenders = (each for number, answer in enumerate(answers) for each in _contenders(number, answer, lowest, end))
+    contenders = (
+        each for number, answer in enumerate(answers) for each in _contenders(number, answer, lowest, end)
+    )
     page = sorted(contenders)[offset:end]
     by_segment = defaultdict(list)
     for _, _, number, row in page:
         by_segment[number].append(row)
     witnesses = {number: answers[number].witnesses(np.array(rows)) for number, rows in by_segment.items()}
-    return [_hit(segments[number].segment, concepts, row, -score, *witnesses[number][row]) for score, _, number, row in page], total
+    return [
+        _hit(segments[number].segment, concepts, row, -score, *witnesses[number][row])
+        for score, _, number, row in page
+    ], total
 
 
 def read_objects(segment: MappedSegment, concepts: Sequence[str], rows: Sequence[int]) -> list[Object]:
@@ -92,7 +101,9 @@ def read_objects(segment: MappedSegment, concepts: Sequence[str], rows: Sequence
     ]
 
 
-def _contenders(number: int, answer: _Answer, lowest: float, most: int) -> Iterator[tuple[float, str, int, int]]:
+def _contenders(
+    number: int, answer: _Answer, lowest: float, most: int
+) -> Iterator[tuple[float, str, int, int]]:
     names = answer.scenes.segment.photos["photo"]
     places = np.flatnonzero(answer.scores >= lowest)
     if len(places) > most + MANY_TIES:
@@ -105,8 +116,15 @@ def _contenders(number: int, answer: _Answer, lowest: float, most: int) -> Itera
         yield -score, names[row].as_py(), number, row
 
 
-def _hit(segment: MappedSegment, concepts: Sequence[str], row: int, score: float, exact: bool, objects: list[int]) -> Hit:
-    photo = {name: segment.photos[name][row].as_py() for name in ("photo", "name_bytes", "width", "height", "taken")}
+def _hit(
+    segment: MappedSegment, concepts: Sequence[str], row: int, score: float, exact: bool, objects: list[int]
+) -> Hit:
+    photo = {
+        name: segment.photos[name][row].as_py()
+        for name in ("photo", "name_bytes", "width", "height", "taken")
+    }
     taken = photo["taken"] and photo["taken"].isoformat()
     found = read_objects(segment, concepts, objects)
-    return Hit(photo_name(photo), max(round(score, 5), 1e-5), exact, found, photo["width"], photo["height"], taken)
+    return Hit(
+        photo_name(photo), max(round(score, 5), 1e-5), exact, found, photo["width"], photo["height"], taken
+    )

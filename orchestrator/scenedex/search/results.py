@@ -50,16 +50,32 @@ class Hit:
 class Results(list[Hit]):
     """One page of hits, best first. `total` counts those of all pages."""
 
-    def __init__(self, hits: Iterable[Hit], total: int, reading: str, notes: list[str], index: "Index") -> None:
+    def __init__(
+        self, hits: Iterable[Hit], total: int, reading: str, notes: list[str], index: "Index"
+    ) -> None:
         super().__init__(hits)
         self.total, self.reading, self.notes, self._index = total, reading, notes, index
 
     def to_arrow(self) -> pa.Table:
         """A row a hit. A name that is not UTF-8 has escapes for its stray bytes."""
-        matched = pa.struct({"concept": pa.string(), "confidence": pa.float64(), "box": pa.list_(pa.float64()), "number": pa.int32()})
-        schema = {"photo": pa.string(), "score": pa.float64(), "exact": pa.bool_(), "objects": pa.list_(matched)}
+        matched = pa.struct(
+            {
+                "concept": pa.string(),
+                "confidence": pa.float64(),
+                "box": pa.list_(pa.float64()),
+                "number": pa.int32(),
+            }
+        )
+        schema = {
+            "photo": pa.string(),
+            "score": pa.float64(),
+            "exact": pa.bool_(),
+            "objects": pa.list_(matched),
+        }
         schema |= {"width": pa.int32(), "height": pa.int32(), "taken": pa.string()}
-        return pa.Table.from_pylist([hit.as_dict() | name_columns(hit.photo) for hit in self], pa.schema(schema))
+        return pa.Table.from_pylist(
+            [hit.as_dict() | name_columns(hit.photo) for hit in self], pa.schema(schema)
+        )
 
     def _repr_html_(self) -> str:
         from scenedex.pictures import overlay
@@ -67,7 +83,9 @@ class Results(list[Hit]):
         figures = []
         for hit in self[:PICTURES_SHOWN]:
             buffer = io.BytesIO()
-            overlay(self._index.photo(hit.photo), [each.number for each in hit.objects], 320).save(buffer, "JPEG")
+            overlay(self._index.photo(hit.photo), [each.number for each in hit.objects], 320).save(
+                buffer, "JPEG"
+            )
             figures.append(
                 f'<figure style="display:inline-block;margin:4px"><img src="data:image/jpeg;base64,'
                 f'{base64.b64encode(buffer.getvalue()).decode()}"><figcaption>'

@@ -57,7 +57,9 @@ class Scenes:
     def weights(self) -> Array:
         """Of each object: how sure its label is, and how prominent it is."""
         objects = self.segment.objects
-        prominence = np.minimum(objects["area"] / np.float32(PROMINENT_AREA), 1) ** np.float32(PROMINENCE_POWER)
+        prominence = np.minimum(objects["area"] / np.float32(PROMINENT_AREA), 1) ** np.float32(
+            PROMINENCE_POWER
+        )
         weights: Array = np.maximum(objects["confidence"] * prominence, np.float32(1e-3))
         return weights
 
@@ -81,21 +83,33 @@ class Scenes:
         degree: Array = ratio**2 / (1 + ratio**2)
         return np.maximum(degree, FAINTEST) if loose else degree * (ratio >= 1)
 
-    def links(self, first: Kind, meta: Meta, second: Kind, spread: float, loose: bool, graded: bool = True) -> Links:
+    def links(
+        self, first: Kind, meta: Meta, second: Kind, spread: float, loose: bool, graded: bool = True
+    ) -> Links:
         """The ordered pairs of two kinds for which a meta-relation holds or, if `loose`, all of them."""
         found = []
         for flipped in (False, True):
             kinds = (second.members, first.members) if flipped else (first.members, second.members)
             if not (stretches := self.segment.pair_rows(*kinds)):
                 continue
-            pairs, asked = _Stretches(self.segment.pairs, stretches, spread), meta.reversed() if flipped else meta
+            pairs, asked = (
+                _Stretches(self.segment.pairs, stretches, spread),
+                meta.reversed() if flipped else meta,
+            )
             holds = asked.holds(pairs)
             if loose:
                 scores = (asked.degree(pairs) * 3 + holds) * ((1 - FAINTEST) / 4) + FAINTEST
             else:
                 pairs.keep(holds)
-                scores = (asked.degree(pairs) * 3 + 1) * ((1 - FAINTEST) / 4) + FAINTEST if graded else np.zeros(0)
+                scores = (
+                    (asked.degree(pairs) * 3 + 1) * ((1 - FAINTEST) / 4) + FAINTEST if graded else np.zeros(0)
+                )
             found.append((pairs["b" if flipped else "a"], pairs["a" if flipped else "b"], scores))
         columns = zip(*found, strict=True) if found else ([np.zeros(0)],) * 3
         kinds_of = (np.intp, np.intp, np.float32)
-        return Links(*(np.concatenate(parts, dtype=kind, casting="unsafe") for parts, kind in zip(columns, kinds_of, strict=True)))
+        return Links(
+            *(
+                np.concatenate(parts, dtype=kind, casting="unsafe")
+                for parts, kind in zip(columns, kinds_of, strict=True)
+            )
+        )

@@ -19,8 +19,14 @@ _CONTACT = negation(single(R.DISCONNECTED))
 RELATIONS: dict[str, Meta] = {
     phrase: meta
     for phrases, meta in (
-        ("left of|left|to the left of|to the left|at the left of|at the left|on the left of|on the left", single(R.LEFT)),
-        ("right of|right|to the right of|to the right|at the right of|at the right|on the right of|on the right", single(R.RIGHT)),
+        (
+            "left of|left|to the left of|to the left|at the left of|at the left|on the left of|on the left",
+            single(R.LEFT),
+        ),
+        (
+            "right of|right|to the right of|to the right|at the right of|at the right|on the right of|on the right",
+            single(R.RIGHT),
+        ),
         ("above|over", single(R.ABOVE)),
         ("below|under|beneath|underneath", single(R.BELOW)),
         ("near|near to|next to|beside|close to", single(R.NEAR)),
@@ -35,7 +41,7 @@ RELATIONS: dict[str, Meta] = {
     )
     for phrase in phrases.split("|")
 }
-NUMBERS = {word: n for n, word in enumerate("one two three four five six seven eight nine ten".split(), 1)}
+NUMBERS = {word: n for n, word in enumerate(["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"], 1)}
 _KEYWORDS = {
     phrase: kind
     for kind, phrases in {
@@ -69,7 +75,9 @@ _PIECE = re.compile(r'["“”][^"“”]*["“”]|[(),]|[^\s(),_-]+')
 class QueryError(UsageError):
     """A query that cannot be answered as it stands. `start` and `end` mark the place in it."""
 
-    def __init__(self, reason: str, query: str, start: int = 0, end: int = 0, suggestions: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self, reason: str, query: str, start: int = 0, end: int = 0, suggestions: tuple[str, ...] = ()
+    ) -> None:
         self.reason, self.start, self.end, self.suggestions = reason, start, end, suggestions
         hint = f"; did you mean {', '.join(map(printable, suggestions))}?" if suggestions else ""
         before, place = (_columns(printable(text)) for text in (query[:start], query[start:end]))
@@ -117,12 +125,18 @@ class Reader:
                 kinds[n] = "NO"
             elif kinds[n] in ("AND", "OR") and kinds[n + 1] in ("REL", "NOT"):
                 kinds[n] = "ALSO" if kinds[n] == "AND" else "ELSE"
-        return [Word(kind, word.value, word.start, word.end) for kind, word in zip(kinds, words, strict=False)]
+        return [
+            Word(kind, word.value, word.start, word.end) for kind, word in zip(kinds, words, strict=False)
+        ]
 
     def nearest(self, word: str) -> tuple[str, ...]:
         """Known words that are spelled like it."""
         lexicon = self.lexicon
-        known = [name for name, concept in lexicon.words.items() if lexicon.members(concept) or lexicon.stand_in(concept)]
+        known = [
+            name
+            for name, concept in lexicon.words.items()
+            if lexicon.members(concept) or lexicon.stand_in(concept)
+        ]
         close = difflib.get_close_matches(word, [*known, *RELATIONS, "and", "another"], 8, 0.55)
         return tuple(dict.fromkeys(lexicon.words.get(name, name) for name in close))[:3]
 
@@ -143,7 +157,9 @@ class Reader:
                     found = ("NUMBER", text)
             start, end = pieces[at].start(), pieces[at + length - 1].end()
             if not found:
-                raise QueryError(f"the word '{pieces[at][0]}' is unknown", query, start, end, self.nearest(text))
+                raise QueryError(
+                    f"the word '{pieces[at][0]}' is unknown", query, start, end, self.nearest(text)
+                )
             yield Word(*found, start, end)
             at += length
 

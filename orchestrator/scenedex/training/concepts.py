@@ -45,7 +45,9 @@ class LabelSpace:
         """The concepts, given the labels that occur."""
         if not self.joined:
             concepts = self._datasets[0].concepts
-            return Target(concepts, np.eye(self.count, len(concepts) + (self.count - 1 in used), -1, dtype=bool))
+            return Target(
+                concepts, np.eye(self.count, len(concepts) + (self.count - 1 in used), -1, dtype=bool)
+            )
         vocabulary, names = self._vocabulary, self._names()
         learned = {self._learned(names[label]) for label in used if label in names} - {BACKGROUND}
         # Relatives side by side make one stretch of an index's tables.
@@ -75,7 +77,9 @@ class LabelSpace:
 
     def fold(self, concepts: Sequence[str]) -> bool:
         """Fold concepts into their parents, but for those that gain from another. Returns whether any was."""
-        parents = {name: lineage[1] for name in concepts if len(lineage := self._vocabulary.lineage(name)) > 1}
+        parents = {
+            name: lineage[1] for name in concepts if len(lineage := self._vocabulary.lineage(name)) > 1
+        }
         gaining = Counter(parents.values())
         self.folded |= {name: parent for name, parent in parents.items() if not gaining[name]}
         return bool(parents)

@@ -47,9 +47,13 @@ class Example:
 class Examples:
     """Features stay in the work store and are read a batch at a time, so memory does not grow with the data."""
 
-    def __init__(self, datasets: Sequence[Dataset], space: LabelSpace, settings: Settings, store: Store) -> None:
+    def __init__(
+        self, datasets: Sequence[Dataset], space: LabelSpace, settings: Settings, store: Store
+    ) -> None:
         self.settings, self._space, self._store = settings, space, store
-        self.samples: list[tuple[int, Sample]] = [(n, sample) for n, each in enumerate(datasets) for sample in each.samples]
+        self.samples: list[tuple[int, Sample]] = [
+            (n, sample) for n, each in enumerate(datasets) for sample in each.samples
+        ]
         affordable = PATCH_BUDGET // (len(self.samples) * DETAILS[settings.detail].patches)
         self.views = VIEWS if affordable >= VIEWS else min(max(affordable, 1), 2)
         self._recipe = Recipe(**vars(settings), model="training", concepts=[], depths=[])  # type: ignore[typeddict-item]
@@ -60,7 +64,13 @@ class Examples:
             for start in range(0, len(entries), BATCH):
                 photos = range(start, min(start + BATCH, len(entries)))
                 refs = [
-                    PhotoRef(name=self.samples[n][1].url, stamp=entry.stamp if entry else "", size=entry.size if entry else 0, attempts=0, view=number)
+                    PhotoRef(
+                        name=self.samples[n][1].url,
+                        stamp=entry.stamp if entry else "",
+                        size=entry.size if entry else 0,
+                        attempts=0,
+                        view=number,
+                    )
                     for n, entry in zip(photos, entries[start:], strict=False)
                 ]
                 self.batches.append((photos, number, make_batch(self._recipe, refs)))
@@ -83,19 +93,30 @@ class Examples:
             while waiting or not scheduler.idle:
                 while waiting and scheduler.has_room:
                     scheduler.add_batch(waiting.pop())
-                views.update(sum(len(flight.batch["photos"]) for flight in scheduler.poll(0.2) if flight.batch))
+                views.update(
+                    sum(len(flight.batch["photos"]) for flight in scheduler.poll(0.2) if flight.batch)
+                )
 
     def read(self, photos: range, number: int, batch: Batch) -> Iterator[Example]:
         """The examples of one of `batches`."""
-        copies, features = (read_record(self._store, keys.batch_record(batch["origin"], kind)) for kind in ("copies", "features"))
+        copies, features = (
+            read_record(self._store, keys.batch_record(batch["origin"], kind))
+            for kind in ("copies", "features")
+        )
         for photo, slot in zip(photos, map(slot_of, batch["photos"]), strict=True):
             (dataset, sample), facts = self.samples[photo], copies.meta[slot]
             if "cause" in facts:
                 raise ScenedexError(f"cannot train on {sample.url}: {facts['cause']}; mend or remove it")
             superpixels = unpack(copies.parts[f"{slot}.superpixels"])["map"]
             image = canvas(decode_copy(copies.parts[f"{slot}.copy"]), self.settings)
-            truth = view(Image.fromarray(truth_map(sample.annotation, facts["width"], facts["height"])), number, facts["seed"])
-            labels = self._space.labels(dataset, np.asarray(truth.resize(image.size, Image.Resampling.NEAREST)))
+            truth = view(
+                Image.fromarray(truth_map(sample.annotation, facts["width"], facts["height"])),
+                number,
+                facts["seed"],
+            )
+            labels = self._space.labels(
+                dataset, np.asarray(truth.resize(image.size, Image.Resampling.NEAREST))
+            )
             descriptors = describe(unpack(features.parts[slot]), superpixels, image, self.settings)
             yield Example(photo, number, descriptors, superpixels, labels)
 
@@ -106,4 +127,6 @@ def label_counts(areas: Array, labels: Array) -> tuple[Array, Array]:
     column = np.zeros(present[-1] + 1, np.intp)
     column[present] = np.arange(len(present))
     cells = areas.astype(np.intp) * len(present) + column[labels]
-    return present, np.bincount(cells.ravel(), minlength=(int(areas.max()) + 1) * len(present)).reshape(-1, len(present))
+    return present, np.bincount(cells.ravel(), minlength=(int(areas.max()) + 1) * len(present)).reshape(
+        -1, len(present)
+    )

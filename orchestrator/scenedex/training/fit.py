@@ -46,7 +46,13 @@ def fit(
 
     def judge(batch: tuple[range, int, Batch]) -> list[HeldOut]:
         return [
-            hold_out(example, replace(folds[fold], sharpness=sharpness), target.possible, fold, not examples.settings.coarse)
+            hold_out(
+                example,
+                replace(folds[fold], sharpness=sharpness),
+                target.possible,
+                fold,
+                not examples.settings.coarse,
+            )
             for example in examples.read(*batch)
             for fold in [int(fold_of[example.photo])]
         ]
@@ -57,27 +63,40 @@ def fit(
     held = [photo for batch in threads.map(judge, [plain[number] for number in spread]) for photo in batch]
     classifier = replace(final, sharpness=sharpness, novelty=novelty_threshold(held))
     step("Context")
-    tuned = tune_contexts([photo.judged for photo in held], list(MODELS) if context == "auto" else ["none", context])
+    tuned = tune_contexts(
+        [photo.judged for photo in held], list(MODELS) if context == "auto" else ["none", context]
+    )
     step("Confidence")
     report: dict[str, Any] = {
         "photos": photos,
-        "contexts": {name: {"balance": each.context.balance, "regions": each.regions, "pixels": each.pixels} for name, each in tuned.items()},
+        "contexts": {
+            name: {"balance": each.context.balance, "regions": each.regions, "pixels": each.pixels}
+            for name, each in tuned.items()
+        },
         "iou": dict(zip(target.concepts, _iou(margins, rows, target).round(3).tolist(), strict=False)),
         "folded": space.folded,
     }
     models = {}
     for name, each in tuned.items():
-        calibration = calibrate_objects(held, each.decided, target.possible, classifier.novelty, len(target.concepts))
-        models[name] = Model(examples.settings, target.concepts, vocabulary, classifier, each.context, calibration, report)
+        calibration = calibrate_objects(
+            held, each.decided, target.possible, classifier.novelty, len(target.concepts)
+        )
+        models[name] = Model(
+            examples.settings, target.concepts, vocabulary, classifier, each.context, calibration, report
+        )
     return models | {"auto": models[best_context(tuned)]}
 
 
-def _fit_concepts(rows: Rows, space: LabelSpace, fold_of_row: Array, seed: int, threads: Executor) -> tuple[Target, list[Classifier], Array]:
+def _fit_concepts(
+    rows: Rows, space: LabelSpace, fold_of_row: Array, seed: int, threads: Executor
+) -> tuple[Target, list[Classifier], Array]:
     """Classifiers without each fold and then with all, and held-out margins. Unreliable concepts are folded."""
     used = set(np.unique(rows.labels).tolist())
     drawn = np.arange(len(rows.labels))
     if space.joined:
-        space.fold_rare([set(rows.photos[rows.labels == label].tolist()) for label in range(space.count)], FEWEST_PHOTOS)
+        space.fold_rare(
+            [set(rows.photos[rows.labels == label].tolist()) for label in range(space.count)], FEWEST_PHOTOS
+        )
         weights = np.bincount(rows.labels)[rows.labels] ** -RARITY
         drawn = np.random.default_rng(seed).choice(drawn, 2 * len(drawn), p=weights / weights.sum())
     while True:
@@ -92,7 +111,11 @@ def _fit_concepts(rows: Rows, space: LabelSpace, fold_of_row: Array, seed: int, 
         for fold in range(FOLDS):
             for part in np.array_split(np.flatnonzero(fold_of_row == fold), 16):
                 margins[part] = classifiers[fold].margins(rows.descriptors[part].astype(np.float32))
-        weak = [name for name, iou in zip(target.concepts, _iou(margins, rows, target), strict=False) if iou < RELIABLE_IOU]
+        weak = [
+            name
+            for name, iou in zip(target.concepts, _iou(margins, rows, target), strict=False)
+            if iou < RELIABLE_IOU
+        ]
         # A parent that has just gained from its children deserves another look before it too is folded.
         if not space.joined or not space.fold(weak):
             return target, classifiers, margins

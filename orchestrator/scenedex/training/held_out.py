@@ -51,17 +51,23 @@ def novelty_threshold(photos: Sequence[HeldOut]) -> Array:
         best = photo.judged.layout.posteriors.argmax(axis=1)
         margins.append(photo.regions.margins[: len(best)])
         weights.append(photo.judged.pixels[np.arange(len(best)), best] + 1e-6)
-    low = np.quantile(np.concatenate(margins), NOVEL_SHARE, weights=np.concatenate(weights), method="inverted_cdf")
+    low = np.quantile(
+        np.concatenate(margins), NOVEL_SHARE, weights=np.concatenate(weights), method="inverted_cdf"
+    )
     return np.array(min(low, NOVEL_MARGIN), np.float32)
 
 
-def calibrate_objects(photos: Sequence[HeldOut], decided: Sequence[Array], possible: Array, novelty: Array, concepts: int) -> Array:
+def calibrate_objects(
+    photos: Sequence[HeldOut], decided: Sequence[Array], possible: Array, novelty: Array, concepts: int
+) -> Array:
     """Logistic weights for the chance that most of an object is labelled with its concept."""
     rows, truths = [], []
     for photo, each in zip(photos, decided, strict=True):
         labels = region_labels(photo.regions, each, novelty, concepts)
         runs, found, cues = find_objects(photo.superpixels, photo.regions, labels)
-        numbers = paint(runs, np.arange(1, len(found) + 1, dtype=np.int32), np.zeros(photo.labels.shape, np.int32))
+        numbers = paint(
+            runs, np.arange(1, len(found) + 1, dtype=np.int32), np.zeros(photo.labels.shape, np.int32)
+        )
         present, counts = label_counts(numbers, photo.labels)
         allowed, sizes = possible[present][:, found].T, areas(runs, len(found))
         right = (counts[1:] * allowed).sum(axis=1)

@@ -38,7 +38,13 @@ def sample_rows(examples: Examples, seed: int, threads: Executor) -> Rows:
                 weights = np.bincount(majority)[majority[rows]] ** -BALANCE
                 random = np.random.default_rng([seed, example.photo, example.view])
                 rows = random.choice(rows, quota, p=weights / weights.sum())
-            parts.append((example.descriptors[rows].astype(np.float16), majority[rows], np.full(len(rows), example.photo)))
+            parts.append(
+                (
+                    example.descriptors[rows].astype(np.float16),
+                    majority[rows],
+                    np.full(len(rows), example.photo),
+                )
+            )
         return parts
 
     parts = [part for batch in threads.map(sample, examples.batches) for part in batch]

@@ -32,7 +32,9 @@ def fit_classifier(descriptors: Array, labels: Array, possible: Array, rows: Arr
     sample = descriptors[pool].astype(np.float32)
     mean, deviation = sample.mean(axis=0), sample.std(axis=0)
     deviation += 0.1 * np.median(deviation) + 1e-6
-    first, first_bias, second, second_bias = _fit_layers(descriptors, labels, possible, rows, mean, deviation, random)
+    first, first_bias, second, second_bias = _fit_layers(
+        descriptors, labels, possible, rows, mean, deviation, random
+    )
     embedding = first / deviation[:, None]
     one, lowest = np.ones((), np.float32), np.full((), -np.inf, np.float32)
     layers = Classifier(embedding, first_bias - mean @ embedding, second, second_bias, one, lowest)
@@ -45,7 +47,9 @@ def calibrate(margins: Array, possible: Array) -> Array:
     def loss(sharpness: float) -> float:
         return float(-np.log((softmax(margins * sharpness) * possible).sum(axis=1) + 1e-4).mean())
 
-    return np.array(minimize_scalar(loss, bounds=(1, 12), method="bounded", options={"xatol": 0.02}).x, np.float32)
+    return np.array(
+        minimize_scalar(loss, bounds=(1, 12), method="bounded", options={"xatol": 0.02}).x, np.float32
+    )
 
 
 def _fit_layers(

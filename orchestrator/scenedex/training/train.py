@@ -53,7 +53,9 @@ def train(
         place = work_folder(work)
     with place as where:
         settings = Settings(detail, features, segmenter)
-        model = train_models(datasets, where, settings, context, vocabulary, seed, workers, broker, progress)[context]
+        model = train_models(datasets, where, settings, context, vocabulary, seed, workers, broker, progress)[
+            context
+        ]
     store.write(key, dump_model(model))
     return model
 
@@ -85,7 +87,11 @@ def train_models(
         examples = Examples(sets, space, settings, work)
         examples.extract(runner, job, provide_weights(work, settings.features, bool(broker)), progress)
     # With one thread in each product of matrices, the model does not depend on the number of cores.
-    with threadpool_limits(1), ThreadPoolExecutor(workers or usable_cores()) as threads, bar("", len(STEPS), progress, "step") as steps:
+    with (
+        threadpool_limits(1),
+        ThreadPoolExecutor(workers or usable_cores()) as threads,
+        bar("", len(STEPS), progress, "step") as steps,
+    ):
 
         def step(name: str) -> None:
             steps.n = STEPS.index(name)
@@ -118,7 +124,9 @@ def _check_output(store: Store, key: str) -> None:
         try:
             model_meta(Record.parse(store.read(key), key), key)
         except ScenedexError:
-            raise ScenedexError(f"{store.locate(key)} exists and is not a model: choose another name") from None
+            raise ScenedexError(
+                f"{store.locate(key)} exists and is not a model: choose another name"
+            ) from None
     else:
         store.write(key, b"")
         store.delete(key)

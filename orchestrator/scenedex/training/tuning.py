@@ -52,13 +52,20 @@ def tune_contexts(photos: Sequence[Judged], names: Sequence[str]) -> dict[str, T
 
     folds, whole = {fold: statistics(fold) for fold in {photo.fold for photo in photos}}, statistics(-1)
     tuned = {name: _tune(name, photos, folds) for name in names}
-    return {name: replace(each, context=replace(each.context, tables=MODELS[name][0](whole))) for name, each in tuned.items()}
+    return {
+        name: replace(each, context=replace(each.context, tables=MODELS[name][0](whole)))
+        for name, each in tuned.items()
+    }
 
 
 def best_context(tuned: dict[str, Tuned]) -> str:
     """The most accurate of the models that are no worse than visual labels alone by either measure."""
     visual = tuned["none"]
-    safe = [name for name, each in tuned.items() if each.regions >= visual.regions and each.pixels >= visual.pixels]
+    safe = [
+        name
+        for name, each in tuned.items()
+        if each.regions >= visual.regions and each.pixels >= visual.pixels
+    ]
     return max(safe, key=lambda name: _merit(tuned[name]))
 
 
@@ -78,7 +85,12 @@ def _tune(name: str, photos: Sequence[Judged], folds: dict[int, PairStatistics])
             problem.climb(genes)
             decided.append(problem.decode(genes))
             picked = np.arange(len(photo.right)), decided[-1]
-            totals += photo.right[picked].sum(), photo.right.any(axis=1).sum(), photo.pixels[picked].sum(), photo.labelled.sum()
+            totals += (
+                photo.right[picked].sum(),
+                photo.right.any(axis=1).sum(),
+                photo.pixels[picked].sum(),
+                photo.labelled.sum(),
+            )
         regions, pixels = totals[::2] / totals[1::2].clip(1)
         return Tuned(context, float(regions), float(pixels), decided)
 

@@ -91,7 +91,9 @@ def _direction_margin(centre: Array, cross: Array, low: Array, high: Array) -> A
     lead = np.round(margin - np.abs(cross - cross[:, None]), 9) / 2
     for extreme in (low, high):
         step = extreme - extreme[:, None]
-        margin = np.minimum(margin, np.where(step > 0, np.maximum(step, lead), np.where(step < 0, step, lead)))
+        margin = np.minimum(
+            margin, np.where(step > 0, np.maximum(step, lead), np.where(step < 0, step, lead))
+        )
     return np.round(margin, 9)
 
 

@@ -89,7 +89,9 @@ def _learn_2010(statistics: PairStatistics) -> Tables:
 def _pose_2010(context: Context, layout: Layout) -> Problem:
     """Eqs. 6 and 7."""
     options, tables = list_options(layout.posteriors), context.tables
-    distance = _mahalanobis(options.regions, options.concepts, layout.directions, tables["mean"], tables["precision"])
+    distance = _mahalanobis(
+        options.regions, options.concepts, layout.directions, tables["mean"], tables["precision"]
+    )
     weight = _by_concept(tables["weight"], options)
     pair = (1 - context.balance) * weight / (1 + distance)
     return pose(options, Terms(context.balance * _visual_similarity(layout, options), pair, weight))
@@ -125,8 +127,12 @@ def _pose_singhal(context: Context, layout: Layout) -> Problem:
     crisp = layout.directions.argmax(axis=2)
     for done, n in enumerate(order[1:], 1):
         before = order[:done]
-        evidence = np.einsum("klm,ml->km", context.tables["likelihood"][:, :, crisp[n, before]], beliefs[before])
-        score = np.log(beliefs[n] + 1e-30) + (1 - context.balance) / context.balance * np.log(evidence).mean(axis=1)
+        evidence = np.einsum(
+            "klm,ml->km", context.tables["likelihood"][:, :, crisp[n, before]], beliefs[before]
+        )
+        score = np.log(beliefs[n] + 1e-30) + (1 - context.balance) / context.balance * np.log(evidence).mean(
+            axis=1
+        )
         beliefs[n] = np.exp(score - score.max())
         beliefs[n] /= beliefs[n].sum()
     return settled(beliefs.argmax(axis=1))
@@ -165,7 +171,11 @@ def _pose_log_odds(context: Context, layout: Layout) -> Problem:
     alike = options.concepts[:, None] == options.concepts
     placed = _direction_odds(options.regions, options.concepts, layout.directions, tables["direction"])
     pair = both * (together * _by_concept(tables["together"], options) + direction * placed + agree * alike)
-    pair += _by_region(layout.borders, options) / 4 * (adjacent * _by_concept(tables["adjacent"], options) + same * alike)
+    pair += (
+        _by_region(layout.borders, options)
+        / 4
+        * (adjacent * _by_concept(tables["adjacent"], options) + same * alike)
+    )
     unary = size[options.regions] * np.log(layout.posteriors[options.regions, options.concepts])
     return pose(options, Terms(context.balance * unary, (1 - context.balance) * pair))
 
@@ -176,7 +186,9 @@ def _direction_odds(regions: Array, concepts: Array, directions: Array, odds: Ar
     for i in range(len(regions)):
         for j in range(len(regions)):
             for cone in range(8):
-                result[i, j] += directions[regions[i], regions[j], cone] * odds[concepts[i], concepts[j], cone]
+                result[i, j] += (
+                    directions[regions[i], regions[j], cone] * odds[concepts[i], concepts[j], cone]
+                )
     return result
 
 

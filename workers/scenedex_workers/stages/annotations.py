@@ -33,7 +33,9 @@ def annotated_shapes(annotation: Annotation, width: int, height: int, profile: s
     """The objects of a photo whose upright size is given. Instances stay apart, and may overlap."""
     shapes = _all_shapes(annotation, width, height, profile)
     kept = np.flatnonzero(shapes.concepts >= 0)
-    return Shapes(keep_shapes(shapes.runs, kept), shapes.concepts[kept], shapes.confidences[kept], shapes.size)
+    return Shapes(
+        keep_shapes(shapes.runs, kept), shapes.concepts[kept], shapes.confidences[kept], shapes.size
+    )
 
 
 def truth_map(annotation: Annotation, width: int, height: int) -> Array:
@@ -74,7 +76,9 @@ def _all_shapes(annotation: Annotation, width: int, height: int, profile: str | 
 
 
 def _mask_shapes(annotation: Annotation, size: tuple[int, int], profile: str | None) -> tuple[Array, Array]:
-    runs, values = connected_runs(_resized(read_mask(annotation["mask"], annotation["colours"], profile), size))
+    runs, values = connected_runs(
+        _resized(read_mask(annotation["mask"], annotation["colours"], profile), size)
+    )
     concepts = np.array([annotation["values"].get(str(value), VOID) for value in values.tolist()], np.int32)
     instance = np.where(np.isin(values, annotation.get("whole", [])), values, -1 - np.arange(len(values)))
     if "instances" in annotation:
@@ -95,13 +99,17 @@ def _outline_masks(annotation: Annotation, size: tuple[int, int]) -> Iterator[tu
     scale = np.array(size[::-1]) / (annotation["size"] or 1)
     for outline in annotation["outlines"]:
         if "box" in outline:
-            left, top, right, bottom = np.rint(np.array(outline["box"]) * np.tile(scale, 2)).clip(0).astype(int)
+            left, top, right, bottom = (
+                np.rint(np.array(outline["box"]) * np.tile(scale, 2)).clip(0).astype(int)
+            )
             mask = np.zeros(size, np.uint8)
             mask[top:bottom, left:right] = 1
             yield outline, mask
             continue
         if "polygons" in outline:
-            polygons = [(np.reshape(points, (-1, 2)) * scale).ravel().tolist() for points in outline["polygons"]]
+            polygons = [
+                (np.reshape(points, (-1, 2)) * scale).ravel().tolist() for points in outline["polygons"]
+            ]
             rle = coco.merge(coco.frPyObjects(polygons, *size))
         else:
             rle = outline["rle"]

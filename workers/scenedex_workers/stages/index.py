@@ -63,7 +63,9 @@ def _index_batch(bench: Workbench, copies: Record, regions: Record | None = None
     bench.write("graphs", record)
 
 
-def _labelled_shapes(bench: Workbench, slot: str, copies: Record, regions: Record, populations: list[Arrays]) -> Shapes:
+def _labelled_shapes(
+    bench: Workbench, slot: str, copies: Record, regions: Record, populations: list[Arrays]
+) -> Shapes:
     problem = Problem(**unpack(regions.parts[f"{slot}.problem"]))
     decided = problem.labels
     if problem.choices:

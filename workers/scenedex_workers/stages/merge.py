@@ -29,7 +29,9 @@ def run(bench: Workbench) -> Result:
         return segments.select(tables, np.array([name not in without for name in names], bool))
 
     without = set(merge["without"])
-    failures = Tables(_photos(merge["failures"]), segments.concatenate([], OBJECTS), segments.concatenate([], PAIRS))
+    failures = Tables(
+        _photos(merge["failures"]), segments.concatenate([], OBJECTS), segments.concatenate([], PAIRS)
+    )
     batches = TRANSFERS.map(read_batch, merge["batches"])
     tables = segments.combine([*map(read_old, merge["segments"]), *batches, failures])
     segment = segments.write_segment(bench.store, merge["id"], tables, concepts)
@@ -39,12 +41,18 @@ def run(bench: Workbench) -> Result:
 
 def batch_tables(graphs: Record) -> Tables:
     """The tables that a `graphs` record holds."""
-    return Tables(_photos(graphs.meta["photos"]), unpack(graphs.parts["objects"]), unpack(graphs.parts["pairs"]))
+    return Tables(
+        _photos(graphs.meta["photos"]), unpack(graphs.parts["objects"]), unpack(graphs.parts["pairs"])
+    )
 
 
 def _photos(rows: Sequence[Mapping[str, Any]]) -> pa.Table:
     stored = [
-        {**row, **segments.name_columns(row["name"]), "taken": row.get("taken") and datetime.fromisoformat(row["taken"])}
+        {
+            **row,
+            **segments.name_columns(row["name"]),
+            "taken": row.get("taken") and datetime.fromisoformat(row["taken"]),
+        }
         for row in rows
     ]
     return pa.Table.from_pylist(stored, PHOTOS)

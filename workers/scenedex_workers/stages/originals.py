@@ -35,7 +35,9 @@ def _read(source: str, profile: str | None, photo: PhotoRef) -> bytes:
     except MissingError:
         # An unmounted drive leaves an empty folder or none, and that is not the photo's fault.
         if photo["stamp"] and ("view" in photo or not _has_files(source, profile)):
-            raise UnavailableError(f"a worker cannot see {store.locate(key)}: mount the source on every worker") from None
+            raise UnavailableError(
+                f"a worker cannot see {store.locate(key)}: mount the source on every worker"
+            ) from None
         raise PhotoError("the file does not exist") from None
 
 

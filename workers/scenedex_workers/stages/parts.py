@@ -4,8 +4,7 @@ from dataclasses import asdict
 
 import numpy as np
 
-from scenedex_storage.records import MODEL_VERSION, model_meta
-from scenedex_storage.records import Record, pack, unpack
+from scenedex_storage.records import MODEL_VERSION, Record, model_meta, pack, unpack
 from scenedex_workers.geometry.graph import Shapes
 from scenedex_workers.labelling.classifier import Classifier
 from scenedex_workers.labelling.context import Context
@@ -13,12 +12,13 @@ from scenedex_workers.labelling.model import Model
 from scenedex_workers.vision.settings import Settings
 
 
-
 def pack_shapes(shapes: Shapes) -> bytes:
     """Runs are stored by column, as differences, which compress to about two bytes a run."""
     steps = np.diff(shapes.runs, axis=0, prepend=0).T.astype(np.int16)
     concepts, confidences = shapes.concepts.astype(np.uint16), shapes.confidences.astype(np.float32)
-    return pack({"steps": steps, "concepts": concepts, "confidences": confidences, "size": np.array(shapes.size)})
+    return pack(
+        {"steps": steps, "concepts": concepts, "confidences": confidences, "size": np.array(shapes.size)}
+    )
 
 
 def unpack_shapes(part: bytes) -> Shapes:
@@ -40,7 +40,11 @@ def dump_model(model: Model) -> bytes:
         "context": {"name": context.name, "balance": context.balance, "mix": context.mix},
         "report": model.report,
     }
-    arrays = {"classifier": vars(model.classifier), "context": context.tables, "objects": {"calibration": model.calibration}}
+    arrays = {
+        "classifier": vars(model.classifier),
+        "context": context.tables,
+        "objects": {"calibration": model.calibration},
+    }
     return Record(meta, {name: pack(part) for name, part in arrays.items()}).dump()
 
 

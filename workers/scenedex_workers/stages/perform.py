@@ -21,7 +21,9 @@ def perform(task: Task, mailbox: Mailbox, worker: str) -> Report:
 
     try:
         if task["step"] not in STAGE_OF_STEP:
-            raise ScenedexError(f"a worker does not know the step {task['step']}: run one Scenedex version on all")
+            raise ScenedexError(
+                f"a worker does not know the step {task['step']}: run one Scenedex version on all"
+            )
         step = importlib.import_module(f"scenedex_workers.stages.{task['step']}")
         return Report(task=task["id"], outcome="done", result=step.run(Workbench(task, mailbox, worker)))
     except MissingError as error:

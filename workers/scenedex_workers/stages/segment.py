@@ -31,13 +31,17 @@ def run(bench: Workbench) -> Result:
     return {}
 
 
-def _segment_photo(bench: Workbench, photo: PhotoRef, original: Future[bytes], parts: dict[str, bytes]) -> dict[str, Any]:
+def _segment_photo(
+    bench: Workbench, photo: PhotoRef, original: Future[bytes], parts: dict[str, bytes]
+) -> dict[str, Any]:
     slot = slot_of(photo)
     decoded = decode(original.result(), DETAILS[bench.settings.detail].copy_pixels)
     seed = int.from_bytes(hashlib.sha256(decoded.image.reduce(8).tobytes()).digest()[:6])
     image = view(decoded.image, photo.get("view", 0), seed)
     if "annotation" in photo:
-        shapes = annotated_shapes(photo["annotation"], decoded.width, decoded.height, bench.assignment["source_profile"])
+        shapes = annotated_shapes(
+            photo["annotation"], decoded.width, decoded.height, bench.assignment["source_profile"]
+        )
         parts[f"{slot}.shapes"] = pack_shapes(shapes)
     else:
         parts[f"{slot}.superpixels"] = pack({"map": segment(image, bench.settings)})

@@ -47,7 +47,9 @@ class Workbench:
         """Iterate, and end the process if one turn takes too long: a hung decoder heeds nothing less."""
         try:
             for photo in photos:
-                faulthandler.dump_traceback_later(self.assignment["photo_timeout"], exit=True, file=_nowhere())
+                faulthandler.dump_traceback_later(
+                    self.assignment["photo_timeout"], exit=True, file=_nowhere()
+                )
                 yield photo
         finally:
             faulthandler.cancel_dump_traceback_later()

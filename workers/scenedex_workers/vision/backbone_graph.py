@@ -73,7 +73,9 @@ class _Graph:
 def empty_graph() -> bytes:
     """A graph without weights, to try a device with."""
     graph = _Graph({}, "fp32")
-    ends = [helper.make_tensor_value_info(name, TensorProto.FLOAT, [1]) for name in ("x", graph.node("Relu", "x"))]
+    ends = [
+        helper.make_tensor_value_info(name, TensorProto.FLOAT, [1]) for name in ("x", graph.node("Relu", "x"))
+    ]
     return graph.serialise(ends[:1], ends[1:])
 
 

@@ -26,7 +26,9 @@ def quantise(grid: Array) -> dict[str, Array]:
     return {"codes": codes, "mean": mean.astype(np.float16), "step": step.astype(np.float16)}
 
 
-def describe(features: Mapping[str, Array], superpixels: Array, image: Image.Image, settings: Settings) -> Array:
+def describe(
+    features: Mapping[str, Array], superpixels: Array, image: Image.Image, settings: Settings
+) -> Array:
     """(n, d) float32: each superpixel's features, then its centre, colour and contrast."""
     measured = measure(superpixels, np.array(image))
     if settings.features == "mpeg7":
@@ -48,7 +50,9 @@ def _pool_by_area(grid: Array, regions: Array) -> Array:
 
 
 @compiled
-def _pool_by_likeness(grid: Array, colours: Array, measured: Array, reach: float, colour_reach: float) -> Array:
+def _pool_by_likeness(
+    grid: Array, colours: Array, measured: Array, reach: float, colour_reach: float
+) -> Array:
     """Joint bilateral upsampling: of the patches around it, a superpixel takes after those of its colour."""
     rows, columns, depth = grid.shape
     result = np.zeros((len(measured), depth + 6), np.float32)
@@ -60,7 +64,9 @@ def _pool_by_likeness(grid: Array, colours: Array, measured: Array, reach: float
                 away = ((column + 0.5 - x) ** 2 + (row + 0.5 - y) ** 2) / reach**2
                 unlike = 0.0
                 for channel in range(3):
-                    unlike += ((colours[row, column, channel] - measured[number, 3 + channel]) / colour_reach) ** 2
+                    unlike += (
+                        (colours[row, column, channel] - measured[number, 3 + channel]) / colour_reach
+                    ) ** 2
                 weight = np.float32(np.exp(-away / 2) / (1 + unlike))
                 patch = grid[row, column]
                 for channel in range(depth):

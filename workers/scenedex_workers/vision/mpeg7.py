@@ -48,7 +48,9 @@ def homogeneous_texture(grey: Array, regions: Array) -> Array:
     """(n, 62): mean and deviation, then log energy and its log deviation in 5×6 Gabor channels."""
     height, width = grey.shape
     rows, columns = (fft.next_fast_len(side // 2 + 17) for side in grey.shape)
-    spectrum = fft.fft2(np.pad(grey, ((16, 2 * rows - height - 16), (16, 2 * columns - width - 16)), "reflect"))
+    spectrum = fft.fft2(
+        np.pad(grey, ((16, 2 * rows - height - 16), (16, 2 * columns - width - 16)), "reflect")
+    )
     count = int(regions.max()) + 1
     mean, deviation = _moments(grey, regions, count)
     energies, spreads = [], []
