@@ -1,4 +1,4 @@
-"""Errors that users see. Each message is one line that names the cause and, where there is one, the remedy."""
+"""Errors that users see. Each message is one line that names the cause and any remedy."""
 
 
 class ScenedexError(Exception):

@@ -2,12 +2,15 @@
 
 import errno
 import hashlib
+import io
 import os
+import shutil
 import stat
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from scenedex_storage.errors import ConflictError, DeniedError, MissingError, ScenedexError, UnavailableError
 from scenedex_storage.store import Entry, Store
@@ -53,15 +56,18 @@ class LocalStore(Store):
         return None
 
     def write(self, key: str, data: bytes) -> None:
+        self.upload(key, io.BytesIO(data))
+
+    def upload(self, key: str, file: IO[bytes]) -> None:
         path = self._root / key
         partial = path.with_name(f".{uuid.uuid4().hex}.partial")
         with _explained("write", path):
             path.parent.mkdir(parents=True, exist_ok=True)
             try:
-                with open(partial, "wb") as file:
-                    file.write(data)
-                    file.flush()
-                    os.fsync(file.fileno())
+                with open(partial, "wb") as out:
+                    shutil.copyfileobj(file, out, 2**22)
+                    out.flush()
+                    os.fsync(out.fileno())
                 os.replace(partial, path)
             finally:
                 partial.unlink(missing_ok=True)

@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import accumulate
-from typing import Any
+from typing import IO, Any
 
 import boto3
 from botocore import exceptions
@@ -53,6 +53,10 @@ class S3Store(Store):
 
     def write(self, key: str, data: bytes) -> None:
         self._put(key, data, {})
+
+    def upload(self, key: str, file: IO[bytes]) -> None:
+        with self._explained(key):
+            self._client.upload_fileobj(file, self._bucket, self._prefix + key)
 
     def read_versioned(self, key: str) -> tuple[bytes, str]:
         return self._get(key, {})

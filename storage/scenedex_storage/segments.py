@@ -147,7 +147,7 @@ def read_segment(store: Store, segment: str, concepts: Sequence[str]) -> Tables:
 
 
 def as_numpy(column: Any, kind: str) -> "np.typing.NDArray[Any]":
-    """A view of an Arrow column's values. Arrow's own conversion would import pandas where it is installed."""
+    """A view of an Arrow column's values. Arrow's own conversion would import pandas, if installed."""
     if not len(column):
         return np.zeros(0, kind)
     if isinstance(column, pa.ChunkedArray):

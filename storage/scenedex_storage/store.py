@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import platformdirs
 
@@ -47,6 +47,10 @@ class Store(ABC):
         """Create or replace a file."""
 
     @abstractmethod
+    def upload(self, key: str, file: IO[bytes]) -> None:
+        """`write`, for what may not fit in memory."""
+
+    @abstractmethod
     def read_versioned(self, key: str) -> tuple[bytes, str]:
         """A file, and the version that `swap` takes."""
 
@@ -60,7 +64,7 @@ class Store(ABC):
 
     @abstractmethod
     def walk(self, folder: str = "", skip: Callable[[str], bool] = lambda key: False) -> Iterator[Entry]:
-        """Stream the files below a folder in no set order, leaving out files and folders that `skip` names."""
+        """Stream the files below a folder in no set order, less the files and folders that `skip` names."""
 
     def locate(self, key: str) -> str:
         """The path or URL of a key."""

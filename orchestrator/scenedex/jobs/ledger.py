@@ -1,4 +1,4 @@
-"""What the index has against what the source has. It lives in a temporary SQLite file, so memory stays flat."""
+"""What the index has against what the source has, in a temporary SQLite file so that memory stays flat."""
 
 import sqlite3
 from collections import Counter, defaultdict
@@ -21,7 +21,7 @@ CREATE TABLE relabel (origin TEXT, name BLOB, stamp TEXT, size INT, PRIMARY KEY 
 
 
 class Ledger:
-    """In `files`, `segment` is set for a photo of the snapshot being built, and `attempts` for a failed one."""
+    """In `files`, `segment` is set for a photo of the snapshot being built, `attempts` for a failed one."""
 
     def __init__(self) -> None:
         self._db = sqlite3.connect("")
@@ -37,7 +37,7 @@ class Ledger:
         self._db.close()
 
     def load(self, store: Store, segment: Segment, building: bool, reusable: bool) -> None:
-        """Enter a segment: one being built on, or else one of the old snapshot, whose copies may be `reusable`."""
+        """Enter a segment being built on, or else one of the old snapshot, whose copies may be `reusable`."""
         table = read_table(
             store, segment["name"], "photos", ["photo", "name_bytes", "stamp", "origin", "attempts"]
         )
@@ -58,7 +58,7 @@ class Ledger:
         self.known += len(table)
 
     def see_photo(self, entry: Entry, again: bool) -> None:
-        """Note a photo of the source, and queue it unless the index has it already. `again` redoes a failure."""
+        """Note a photo of the source, and queue it unless the index has it. `again` redoes a failure."""
         name = _raw(entry.key)
         row = self._db.execute(
             "SELECT stamp, segment, origin, attempts, seen FROM files WHERE name = ?", (name,)

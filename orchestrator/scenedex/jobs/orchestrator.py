@@ -115,8 +115,8 @@ class Orchestrator:
         gone, total = self._ledger.loss()
         if 2 * gone > total and not self._request["allow_deletions"]:
             raise ScenedexError(
-                f"{gone} of the {total} indexed photos are missing from {self._source.url}, so none was dropped: "
-                "check that it is the right source and is mounted, or pass --allow-deletions"
+                f"{gone} of the {total} indexed photos are missing from {self._source.url}, so none was "
+                "dropped: check that it is the right source and is mounted, or pass --allow-deletions"
             )
         with self._lease.changing() as manifest:
             manifest["source"] = self._source.root
@@ -125,7 +125,7 @@ class Orchestrator:
     def _send_batches(self) -> None:
         ledger, slots = self._ledger, self._runner.slots
         if not self._listed and ledger.known and self._lease.manifest["source"] != self._source.root:
-            return  # A source that has moved may be the wrong one. Nothing changes until that is known.
+            return  # A source that has moved may be the wrong one. Wait until that is known.
         while self._scheduler.has_room and self._publisher.waiting < SEGMENT_PHOTOS:
             origin, size = None, batch_size(self._sent, ledger.fresh, slots)
             if ledger.fresh >= (1 if self._listed else size):

@@ -42,7 +42,7 @@ class Publisher:
                 self._commit()
 
     def step(self, last: bool) -> bool:
-        """Start a publication if one is due. After the `last` batch, returns whether all has been published."""
+        """Start a publication if one is due. After the `last` batch, returns whether all is published."""
         if self._merging:
             return False
         if self._ready and (last or time.monotonic() >= self._due or self.waiting >= SEGMENT_PHOTOS // 2):
@@ -75,7 +75,7 @@ class Publisher:
         self._start(older, merge)
 
     def _start(self, dropped: Mapping[str, list[str]], main: Merge | None) -> None:
-        by_home = defaultdict(list)
+        by_home = defaultdict[str, list[str]](list)
         for segment, names in dropped.items():
             while segment in self._successor:
                 segment = self._successor[segment]

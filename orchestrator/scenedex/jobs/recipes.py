@@ -54,12 +54,17 @@ def choose_vocabulary(store: Store, model: ModelFile | None, previous: Recipe | 
     return offered if stored in (None, had) else stored or ""
 
 
+def check_detail(detail: str | None) -> None:
+    """Refuse an unknown level of detail."""
+    if detail is not None and detail not in DETAILS:
+        raise UsageError(f"the detail must be one of {', '.join(DETAILS)}")
+
+
 def make_recipe(
     model: ModelFile | None, concepts: list[str], detail: str | None, vocabulary: Vocabulary
 ) -> Recipe:
     """For a model, or for the user's labels with these `concepts`."""
-    if detail is not None and detail not in DETAILS:
-        raise UsageError(f"the detail must be one of {', '.join(DETAILS)}")
+    check_detail(detail)
     settings = (
         model.record.meta["settings"] if model else {"detail": "standard", "features": "", "segmenter": ""}
     )
@@ -75,7 +80,7 @@ def make_recipe(
 
 
 def provide_weights(store: Store, features: str, remote: bool) -> str | None:
-    """Where workers find the backbone's weights. Those of a cluster get them from storage, not the internet."""
+    """Where workers find the backbone's weights. A cluster's get them from storage, not the internet."""
     if features != "dinov2":
         return None
     if not remote:

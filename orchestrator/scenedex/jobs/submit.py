@@ -104,7 +104,7 @@ def index(
     if detach and broker:
         from scenedex.cluster.keeper import hand_over
 
-        hand_over(broker, store.url)
+        hand_over(broker, run, store.url)
     return status(index)
 
 

@@ -53,21 +53,20 @@ class View:
     @property
     def spread(self) -> float:
         """D: half the length of (σx, σy) over all object centres."""
-        return _spread(self.manifest["snapshot"]["segments"])
+        return spread_of(self.manifest["snapshot"]["segments"])
 
     def photo(self, name: str) -> IndexedPhoto:
         """Raises MissingError unless the photo is indexed."""
         for scenes in self.segments:
             if (row := scenes.segment.row_of(name_columns(name)["photo"])) is not None:
-                return IndexedPhoto(self.store, scenes.segment, row, self.concepts, self.spread)
+                return IndexedPhoto(self, scenes.segment, row)
         raise MissingError(f"the index has no photo {printable(name)}: name it by its path from the source")
 
     def photos(self) -> Iterator[IndexedPhoto]:
         """Every indexed photo, in stored order."""
-        spread = self.spread
         for scenes in self.segments:
             for row in np.flatnonzero(np.asarray(scenes.segment.photos["cause"].is_null())).tolist():
-                yield IndexedPhoto(self.store, scenes.segment, row, self.concepts, spread)
+                yield IndexedPhoto(self, scenes.segment, row)
 
 
 class Index:
@@ -101,7 +100,7 @@ class Index:
         )
         for scenes in view.segments:
             scenes.segment.release()
-        return Results(hits, total, parsed.describe(), parsed.notes, self)
+        return Results(hits, total, parsed.describe(), parsed.notes, view)
 
     def explain(self, query: str) -> Query:
         """How a query is read."""
@@ -158,6 +157,7 @@ class Index:
             return self._view
 
 
-def _spread(segments: list[Segment]) -> float:
+def spread_of(segments: list[Segment]) -> float:
+    """D of the objects in some segments."""
     count, x, xx, y, yy = (sum(segment["centres"][n] for segment in segments) for n in range(5))
     return float((count * (xx + yy) - x * x - y * y) ** 0.5 / max(count, 1) * CENTRE_UNIT / 2)

@@ -163,7 +163,7 @@ class Match:
         return Links(np.searchsorted(starts + widths, slots, "right"), partners[slots], best[slots])
 
     def _times(self, factors: Array, belief: Array, node: Node) -> Array:
-        """The product, in `factors`. Only the rows of the node's kind are ever read, so only they are done."""
+        """The product, in `factors`. Only the rows of the node's kind are read, so only they are done."""
         for span in self._scenes.spans(node.kind):
             factors[span] *= belief[span]
         return factors

@@ -205,9 +205,7 @@ class _Interpreter:
             return Kind(concept, tuple(members))
         if members := lexicon.stand_in(concept):
             broader = " or ".join(lexicon.concepts[member] for member in members)
-            self._notes[
-                f"this index does not tell {concept} from other kinds of {broader}, so it was read as {broader}"
-            ] = None
+            self._notes[f"{concept} was read as {broader}, since this index does not tell them apart"] = None
             return Kind(broader, tuple(members))
         relatives = next(filter(None, map(lexicon.members, lexicon.vocabulary.lineage(concept)[:-1])), [])
         nearest = tuple(lexicon.concepts[member] for member in relatives[:3]) or self._reader.nearest(concept)

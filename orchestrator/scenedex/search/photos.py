@@ -1,6 +1,5 @@
 """One indexed photo: its index graph, its shapes and its small copy."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -14,11 +13,12 @@ from scenedex_storage import keys
 from scenedex_storage.mapped import MappedSegment
 from scenedex_storage.records import read_part
 from scenedex_storage.segments import photo_name
-from scenedex_storage.store import Store
+from scenedex_storage.store import locate_photo
 from scenedex_workers.arrays import Array
 from scenedex_workers.geometry.relations import Relation
 
 if TYPE_CHECKING:
+    from scenedex.search.index import View
     from scenedex_workers.geometry.graph import Shapes
 
 
@@ -31,7 +31,7 @@ class Pair:
     relations: list[str]
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Rows:
     columns: dict[str, Array]
     spread: float
@@ -43,11 +43,9 @@ class _Rows:
 class IndexedPhoto:
     """Each part is read when it is first asked for."""
 
-    def __init__(
-        self, store: Store, segment: MappedSegment, row: int, concepts: Sequence[str], spread: float
-    ) -> None:
-        self._store, self._segment, self._row, self._spread = store, segment, row, spread
-        self.concepts = concepts
+    def __init__(self, view: "View", segment: MappedSegment, row: int) -> None:
+        self._view, self._store, self._segment, self._row = view, view.store, segment, row
+        self.concepts = view.concepts
         self.facts: dict[str, Any] = segment.photos.slice(row, 1).to_pylist()[0]
         self.name = photo_name(self.facts)
         self.width: int = self.facts["width"]
@@ -69,7 +67,7 @@ class IndexedPhoto:
             for each in segment.pair_rows(present, present)
         ]
         chosen = np.concatenate([np.zeros(0, np.intp), *found])
-        rows = _Rows({name: column[chosen] for name, column in segment.pairs.items()}, self._spread)
+        rows = _Rows({name: column[chosen] for name, column in segment.pairs.items()}, self._view.spread)
         a, b = (segment.objects["number"][rows[end]].tolist() for end in "ab")
         metas = {relation_name(each): single(each) for each in Relation if each != Relation.CONTAINS}
         pairs = []
@@ -95,6 +93,12 @@ class IndexedPhoto:
         return read_part(
             self._store, keys.batch_record(self.facts["origin"], "copies"), f"{keys.slot(self.name)}.copy"
         )
+
+    def original(self) -> bytes:
+        """The file in the source, as it is now."""
+        manifest = self._view.manifest
+        store, key = locate_photo(manifest["source"], self.name, manifest["job"]["request"]["source_profile"])
+        return store.read(key)
 
     def as_dict(self) -> dict[str, Any]:
         """The index graph, as `show --json` and the web API give it."""

@@ -54,8 +54,8 @@ class _Answer:
 
 
 def rank(
-    query: Query, segments: Sequence[Scenes], concepts: Sequence[str], spread: float, loose: bool, filters: Filters,
-    offset: int, limit: int | None,
+    query: Query, segments: Sequence[Scenes], concepts: Sequence[str], spread: float, loose: bool,
+    filters: Filters, offset: int, limit: int | None,
 ) -> tuple[list[Hit], int]:  # fmt: skip
     """A page of hits and the total. Equal scores go by name, so pages do not depend on segments."""
     answers, kept = [], 0

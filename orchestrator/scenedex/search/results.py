@@ -2,9 +2,8 @@
 
 import base64
 import html
-import io
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -13,7 +12,7 @@ from scenedex.text import printable
 from scenedex_storage.segments import name_columns
 
 if TYPE_CHECKING:
-    from scenedex.search.index import Index
+    from scenedex.search.index import View
 
 PICTURES_SHOWN = 24
 
@@ -44,17 +43,15 @@ class Hit:
 
     def as_dict(self) -> dict[str, Any]:
         """The form that `--json` and the web API give."""
-        return asdict(self)
+        return vars(self) | {"objects": [dict(vars(each)) for each in self.objects]}
 
 
 class Results(list[Hit]):
-    """One page of hits, best first. `total` counts those of all pages."""
+    """One page of hits, best first. `total` counts those of all pages, in the snapshot `view`."""
 
-    def __init__(
-        self, hits: Iterable[Hit], total: int, reading: str, notes: list[str], index: "Index"
-    ) -> None:
+    def __init__(self, hits: Iterable[Hit], total: int, reading: str, notes: list[str], view: "View") -> None:
         super().__init__(hits)
-        self.total, self.reading, self.notes, self._index = total, reading, notes, index
+        self.total, self.reading, self.notes, self.view = total, reading, notes, view
 
     def to_arrow(self) -> pa.Table:
         """A row a hit. A name that is not UTF-8 has escapes for its stray bytes."""
@@ -78,17 +75,14 @@ class Results(list[Hit]):
         )
 
     def _repr_html_(self) -> str:
-        from scenedex.pictures import overlay
+        from scenedex.pictures import encode, overlay
 
         figures = []
         for hit in self[:PICTURES_SHOWN]:
-            buffer = io.BytesIO()
-            overlay(self._index.photo(hit.photo), [each.number for each in hit.objects], 320).save(
-                buffer, "JPEG"
-            )
+            drawn = overlay(self.view.photo(hit.photo), [each.number for each in hit.objects], 320)
             figures.append(
                 f'<figure style="display:inline-block;margin:4px"><img src="data:image/jpeg;base64,'
-                f'{base64.b64encode(buffer.getvalue()).decode()}"><figcaption>'
+                f'{base64.b64encode(encode(drawn)).decode()}"><figcaption>'
                 f"{html.escape(printable(hit.photo))} ({hit.score:.2f})</figcaption></figure>"
             )
         return f"<p>{self.total} photos for {html.escape(self.reading)}</p>{''.join(figures)}"

@@ -16,32 +16,32 @@ MAX_LENGTH = 500
 MAX_NESTING = 8
 
 _CONTACT = negation(single(R.DISCONNECTED))
-RELATIONS: dict[str, Meta] = {
-    phrase: meta
-    for phrases, meta in (
-        (
-            "left of|left|to the left of|to the left|at the left of|at the left|on the left of|on the left",
-            single(R.LEFT),
-        ),
-        (
-            "right of|right|to the right of|to the right|at the right of|at the right|on the right of|on the right",
-            single(R.RIGHT),
-        ),
-        ("above|over", single(R.ABOVE)),
-        ("below|under|beneath|underneath", single(R.BELOW)),
-        ("near|near to|next to|beside|close to", single(R.NEAR)),
-        ("far from|far|far away from", single(R.FAR)),
-        ("disconnected from|disconnected|apart from", single(R.DISCONNECTED)),
-        ("touching|touch|touches|on", _CONTACT),
-        ("on top of", all_of(single(R.ABOVE), _CONTACT)),
-        ("adjacent to|adjacent", single(R.TOUCH)),
-        ("inside|in|inside of|part of|within", single(R.PART_OF)),
-        ("in front of|in front|covering|covers|cover", any_of(single(R.COVERS), single(R.PART_OF))),
-        ("behind|covered by|covered", single(R.COVERED_BY)),
-    )
-    for phrase in phrases.split("|")
+_SIDE = "{0} of|{0}|to the {0} of|to the {0}|at the {0} of|at the {0}|on the {0} of|on the {0}"
+_PHRASES = {
+    _SIDE.format("left"): single(R.LEFT),
+    _SIDE.format("right"): single(R.RIGHT),
+    "above|over": single(R.ABOVE),
+    "below|under|beneath|underneath": single(R.BELOW),
+    "near|near to|next to|beside|close to": single(R.NEAR),
+    "far from|far|far away from": single(R.FAR),
+    "disconnected from|disconnected|apart from": single(R.DISCONNECTED),
+    "touching|touch|touches|on": _CONTACT,
+    "on top of": all_of(single(R.ABOVE), _CONTACT),
+    "adjacent to|adjacent": single(R.TOUCH),
+    "inside|in|inside of|part of|within": single(R.PART_OF),
+    "in front of|in front|covering|covers|cover": any_of(single(R.COVERS), single(R.PART_OF)),
+    "behind|covered by|covered": single(R.COVERED_BY),
 }
-NUMBERS = {word: n for n, word in enumerate(["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"], 1)}
+RELATIONS: dict[str, Meta] = {
+    phrase: meta for phrases, meta in _PHRASES.items() for phrase in phrases.split("|")
+}
+MAIN_PHRASES = [phrases.partition("|")[0] for phrases in _PHRASES]
+NUMBERS = {
+    word: n
+    for n, word in enumerate(
+        ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"], 1
+    )
+}
 _KEYWORDS = {
     phrase: kind
     for kind, phrases in {
@@ -65,7 +65,8 @@ _KEYWORDS = {
 }
 _LEAD_IN = re.compile(
     r"\s*((find|show)( me)?\s+)?((all|an?|the|some)\s+)?"
-    r"(photo|photograph|picture|image|frame|shot)s?\s+(composed of|of|with|showing|containing|where|(?=without))\s*"
+    r"(photo|photograph|picture|image|frame|shot)s?\s+"
+    r"(composed of|of|with|showing|containing|where|(?=without))\s*"
     r"|\s*(find|show)( me)?\s+",
     re.IGNORECASE,
 )

@@ -9,6 +9,7 @@ import numpy as np
 
 from scenedex.training.concepts import LabelSpace, Target
 from scenedex.training.examples import Examples
+from scenedex.training.extraction import Lot
 from scenedex.training.held_out import HeldOut, calibrate_objects, hold_out, novelty_threshold
 from scenedex.training.sampling import Rows, sample_rows
 from scenedex.training.svms import calibrate, fit_classifier
@@ -17,7 +18,6 @@ from scenedex_workers.arrays import Array
 from scenedex_workers.labelling.classifier import Classifier
 from scenedex_workers.labelling.context import MODELS
 from scenedex_workers.labelling.model import Model
-from scenedex_workers.stages.messages import Batch
 
 FOLDS = 3
 RUN = 5
@@ -44,7 +44,7 @@ def fit(
     sample = np.random.default_rng(seed).permutation(len(margins))[:30_000]
     sharpness = calibrate(margins[sample], target.possible[rows.labels[sample]])
 
-    def judge(batch: tuple[range, int, Batch]) -> list[HeldOut]:
+    def judge(lot: Lot) -> list[HeldOut]:
         return [
             hold_out(
                 example,
@@ -53,12 +53,12 @@ def fit(
                 fold,
                 not examples.settings.coarse,
             )
-            for example in examples.read(*batch)
+            for example in examples.examples(lot)
             for fold in [int(fold_of[example.photo])]
         ]
 
     step("Held-out photos")
-    plain = [batch for batch in examples.batches if batch[1] == 0]
+    plain = [lot for lot in examples.lots if lot.view == 0]
     spread = np.unique(np.linspace(0, len(plain) - 1, HELD_OUT_BATCHES).round().astype(int))
     held = [photo for batch in threads.map(judge, [plain[number] for number in spread]) for photo in batch]
     classifier = replace(final, sharpness=sharpness, novelty=novelty_threshold(held))
@@ -90,7 +90,7 @@ def fit(
 def _fit_concepts(
     rows: Rows, space: LabelSpace, fold_of_row: Array, seed: int, threads: Executor
 ) -> tuple[Target, list[Classifier], Array]:
-    """Classifiers without each fold and then with all, and held-out margins. Unreliable concepts are folded."""
+    """Classifiers without each fold and then with all, and held-out margins. Weak concepts are folded."""
     used = set(np.unique(rows.labels).tolist())
     drawn = np.arange(len(rows.labels))
     if space.joined:

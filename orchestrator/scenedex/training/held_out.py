@@ -80,5 +80,5 @@ def calibrate_objects(
     if min(y.sum(), (~y).sum()) < 20:  # Too little to learn from: the mean posterior will do.
         return np.eye(CUES + concepts, dtype=np.float32)[0]
     fitted = LogisticRegression(max_iter=2000).fit(x, y)
-    weights = fitted.coef_[0]
+    weights: Array = fitted.coef_[0]
     return np.concatenate([weights[:CUES], 0.5 * weights[CUES:] + fitted.intercept_[0]]).astype(np.float32)

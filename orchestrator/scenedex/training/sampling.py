@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from scenedex.training.examples import Examples, label_counts
+from scenedex.training.extraction import Lot
 from scenedex_storage.errors import ScenedexError
 from scenedex_workers.arrays import Array
-from scenedex_workers.stages.messages import Batch
 
 ROWS = 300_000
 BALANCE = 0.3
@@ -28,9 +28,9 @@ def sample_rows(examples: Examples, seed: int, threads: Executor) -> Rows:
     """About ROWS superpixels, evenly from every view of every photo."""
     quota = max(ROWS // (len(examples.samples) * examples.views), 3)
 
-    def sample(batch: tuple[range, int, Batch]) -> list[tuple[Array, Array, Array]]:
+    def sample(lot: Lot) -> list[tuple[Array, Array, Array]]:
         parts = []
-        for example in examples.read(*batch):
+        for example in examples.examples(lot):
             present, counts = label_counts(example.superpixels, example.labels)
             majority = present[counts.argmax(axis=1)]
             rows = np.flatnonzero(majority)
@@ -47,7 +47,7 @@ def sample_rows(examples: Examples, seed: int, threads: Executor) -> Rows:
             )
         return parts
 
-    parts = [part for batch in threads.map(sample, examples.batches) for part in batch]
+    parts = [part for batch in threads.map(sample, examples.lots) for part in batch]
     rows = Rows(*(np.concatenate(column) for column in zip(*parts, strict=True)))
     if len(np.unique(rows.labels)) < 2:
         raise ScenedexError("training needs labelled areas of at least two classes")

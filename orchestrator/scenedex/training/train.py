@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from threadpoolctl import threadpool_limits
 
 from scenedex.datasets.read import read_dataset
-from scenedex.jobs.recipes import provide_weights
 from scenedex.jobs.runner import open_runner, usable_cores
 from scenedex.progress import bar
 from scenedex.text import decode_text
@@ -20,10 +19,9 @@ from scenedex.vocabulary import Vocabulary, default_text
 from scenedex_storage.errors import ScenedexError, UsageError
 from scenedex_storage.records import Record, model_meta
 from scenedex_storage.store import Location, Store, absolute, open_file, open_store, read_file
-from scenedex_workers.labelling.context import MODELS
 from scenedex_workers.labelling.model import Model
 from scenedex_workers.stages.parts import dump_model
-from scenedex_workers.vision.settings import DETAILS, FEATURES, SEGMENTERS, Settings
+from scenedex_workers.vision.settings import CONTEXTS, DETAILS, FEATURES, SEGMENTERS, Settings
 
 
 def train(
@@ -72,7 +70,12 @@ def train_models(
     progress: bool = False,
 ) -> dict[str, Model]:
     """One model for each context model tried, all with the same SVMs."""
-    choices = {"detail": DETAILS, "features": FEATURES, "segmenter": SEGMENTERS, "context": ["auto", *MODELS]}
+    choices = {
+        "detail": DETAILS,
+        "features": FEATURES,
+        "segmenter": SEGMENTERS,
+        "context": ["auto", *CONTEXTS],
+    }
     for name, value in (vars(settings) | {"context": context}).items():
         if value not in choices[name]:
             raise UsageError(f"{name} must be one of {', '.join(choices[name])}")
@@ -85,7 +88,7 @@ def train_models(
         sets = [read_dataset(location) for location in locations]
         space = LabelSpace(sets, words)
         examples = Examples(sets, space, settings, work)
-        examples.extract(runner, job, provide_weights(work, settings.features, bool(broker)), progress)
+        examples.extract(runner, job, bool(broker), progress)
     # With one thread in each product of matrices, the model does not depend on the number of cores.
     with (
         threadpool_limits(1),

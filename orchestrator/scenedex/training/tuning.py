@@ -96,7 +96,7 @@ def _tune(name: str, photos: Sequence[Judged], folds: dict[int, PairStatistics])
 
     if name == "none":
         return judge(Context())
-    mix = LOG_ODDS_MIX if name == "logodds" else ()
+    mix: tuple[float, ...] = LOG_ODDS_MIX if name == "logodds" else ()
     best = max((judge(Context(name, balance, mix)) for balance in BALANCES), key=_merit)
     for factors in ((0, 2.5), (0.6, 1.6)):
         for term in range(len(mix)):

@@ -29,7 +29,12 @@ class Shapes:
         """The same shapes by falling area, so that objects come first and small ones are drawn on top."""
         pixels = areas(self.runs, len(self.concepts))
         order = np.argsort(-pixels, kind="stable")[: np.count_nonzero(pixels)]
-        return Shapes(keep_shapes(self.runs, order), self.concepts[order], self.confidences[order], self.size)
+        return self.only(order)
+
+    def only(self, which: Array) -> "Shapes":
+        """The shapes that a mask keeps, or that a list names."""
+        kept = np.arange(len(self.concepts))[which]
+        return Shapes(keep_shapes(self.runs, kept), self.concepts[kept], self.confidences[kept], self.size)
 
 
 def build_graph(shapes: Shapes, depths: Array) -> tuple[dict[str, Array], dict[str, Array]]:

@@ -29,7 +29,7 @@ def _degrees(regions: Array, count: int, stride: int) -> Array:
     for y in range(height):
         on_lattice = y % stride == stride // 2
         for x in range(width):
-            n = np.int64(regions[y, x])
+            n = int(regions[y, x])
             if n < count:
                 if sizes[n] == 0 or (on_lattice and x % stride == stride // 2):
                     points.append((n, y, x))

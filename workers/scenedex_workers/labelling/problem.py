@@ -61,7 +61,7 @@ class Problem:
         return _fitness(self.starts[:-1] + genes, self.unary, self.pair, self.weight, self.base)
 
     def climb(self, genes: Array) -> tuple[float, int]:
-        """Change one gene at a time, in place, while that helps. Returns the fitness and evaluations spent."""
+        """Change one gene at a time, in place, while that helps. Returns the fitness and the evaluations."""
         return _climb(genes, self.starts, self.unary, self.pair, self.weight, self.base)
 
     def decode(self, genes: Array) -> Array:

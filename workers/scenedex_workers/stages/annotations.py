@@ -32,10 +32,7 @@ Annotation = Mapping[str, Any]
 def annotated_shapes(annotation: Annotation, width: int, height: int, profile: str | None = None) -> Shapes:
     """The objects of a photo whose upright size is given. Instances stay apart, and may overlap."""
     shapes = _all_shapes(annotation, width, height, profile)
-    kept = np.flatnonzero(shapes.concepts >= 0)
-    return Shapes(
-        keep_shapes(shapes.runs, kept), shapes.concepts[kept], shapes.confidences[kept], shapes.size
-    )
+    return shapes.only(shapes.concepts >= 0)
 
 
 def truth_map(annotation: Annotation, width: int, height: int) -> Array:

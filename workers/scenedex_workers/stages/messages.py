@@ -91,7 +91,7 @@ class Result(TypedDict, total=False):
     migrants_from: str
 
 
-Outcome = Literal["started", "alive", "done", "lost", "redo", "unavailable", "crashed", "fatal"]
+Outcome = Literal["started", "done", "lost", "redo", "unavailable", "crashed", "fatal"]
 """`lost`: never ran. `redo`: an earlier step's output has gone. `fatal`: no retry can help."""
 
 

@@ -53,7 +53,7 @@ class Backbone:
         by_shape = defaultdict(list)
         for number, image in enumerate(images):
             by_shape[fit_area(*image.size, patches)].append(number)
-        grids = {}
+        grids: dict[int, Array] = {}
         for (columns, rows), numbers in by_shape.items():
             batch = np.zeros((len(numbers), 1 + rows * columns, 3 * PATCH**2), np.uint8)
             for slot, number in enumerate(numbers):

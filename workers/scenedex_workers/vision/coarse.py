@@ -34,7 +34,7 @@ def kmcc(rgb: Array) -> Array:
     appearance = _appearance(rgb)
     points = np.concatenate([appearance, _positions(rgb, KMCC_SPATIAL_WEIGHT)], axis=2)
     height, width, depth = points.shape
-    labels = (np.arange(height) * 5 // height)[:, None] * 5 + np.arange(width) * 5 // width
+    labels: Array = (np.arange(height) * 5 // height)[:, None] * 5 + np.arange(width) * 5 // width
     for _ in range(KMCC_ROUNDS):
         nearest, _ = vq(points.reshape(-1, depth), _means(labels, points)[0], check_finite=False)
         parts = connected_map(nearest.reshape(height, width))
@@ -49,7 +49,7 @@ def _appearance(rgb: Array) -> Array:
     """(H, W, 5): smoothed Lab colour, and local contrast across and down."""
     lab = rgb2lab(rgb.astype(np.float32) / 255)
     contrast = np.abs(np.stack(np.gradient(lab[..., 0]), axis=2))
-    colour = ndimage.gaussian_filter(lab * np.float32([0.7, 1.4, 1.4]), (1.5, 1.5, 0))
+    colour = ndimage.gaussian_filter(lab * np.array([0.7, 1.4, 1.4], np.float32), (1.5, 1.5, 0))
     return np.concatenate([colour, 2 * ndimage.gaussian_filter(contrast, (3, 3, 0))], axis=2)
 
 

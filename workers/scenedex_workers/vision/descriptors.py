@@ -71,7 +71,7 @@ def _pool_by_likeness(
                 patch = grid[row, column]
                 for channel in range(depth):
                     out[channel] += weight * patch[channel]
-                total += weight
+                total += float(weight)
         out *= np.float32(1 / total)
         out[depth:] = measured[number, 1:]
     return result

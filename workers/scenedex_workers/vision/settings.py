@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 FEATURES = ("dinov2", "mpeg7")
 SEGMENTERS = ("slic", "kmcc")
+CONTEXTS = ("none", "2007", "2010", "singhal", "logodds")
 
 
 @dataclass(frozen=True)
