@@ -1,0 +1,1 @@
+"""Measure a model on labelled photos: its labels, and the searches that they allow."""
