@@ -3,24 +3,35 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from scenedex.datasets.folder import Dataset
 from scenedex.vocabulary import Vocabulary, normal
 from scenedex_workers.arrays import Array
+from scenedex_workers.geometry.relations import Depth
 from scenedex_workers.stages.annotations import OTHER, VOID
 
 BACKGROUND = ""
 """What is none of the concepts. It has an SVM, and its regions stay unlabelled."""
+SIBLING = 0.1
+"""A data set that labels every pixel and has no word for sand may well have called it road."""
 
 
 @dataclass(frozen=True)
 class Target:
-    """`possible[label, k]` says whether a pixel with that label may be concept k. Background comes last."""
+    """`likelihood[label, k]` is the chance that a pixel of concept k gets that label. Background is last."""
 
     concepts: list[str]
-    possible: Array
+    likelihood: Array
+    own: Array
+    """The concept that each label names, or -1."""
+
+    @cached_property
+    def possible(self) -> Array:
+        """Whether a pixel with a label may be a concept."""
+        return self.likelihood > 0
 
 
 class LabelSpace:
@@ -45,35 +56,44 @@ class LabelSpace:
         """The concepts, given the labels that occur."""
         if not self.joined:
             concepts = self._datasets[0].concepts
-            return Target(
-                concepts, np.eye(self.count, len(concepts) + (self.count - 1 in used), -1, dtype=bool)
-            )
+            same = np.eye(self.count, len(concepts) + (self.count - 1 in used), -1, dtype=np.float32)
+            return Target(concepts, same, np.where(same.any(axis=1), same.argmax(axis=1), -1))
         vocabulary, names = self._vocabulary, self._names()
         learned = {self._learned(names[label]) for label in used if label in names} - {BACKGROUND}
         # Relatives side by side make one stretch of an index's tables.
         concepts = sorted(learned, key=lambda concept: vocabulary.lineage(concept)[::-1])
         lineages = [vocabulary.lineage(concept) for concept in concepts]
-        possible = np.zeros((self.count, len(concepts) + 1), bool)
+        possible = np.zeros((self.count, len(concepts) + 1), np.float32)
+        own = np.full(self.count, -1)
         for start, end in zip(self._starts, self._starts[1:], strict=False):
             theirs = {names[label] for label in range(start, end - 1)}
             # A data set would have given each concept the nearest class above it that it has.
             called = [next((name for name in lineage if name in theirs), None) for lineage in lineages]
             for label in range(start, end - 1):
                 possible[label, :-1] = [name == names[label] for name in called]
-                if (own := self._learned(names[label])) in learned:
-                    possible[label, concepts.index(own)] = True
+                if (concept := self._learned(names[label])) in learned:
+                    own[label] = concepts.index(concept)
+                    possible[label, own[label]] = True
                 possible[label, -1] = not possible[label].any()
+                parent = vocabulary.lineage(names[label])[1:2]
+                if end - 1 not in used and parent and parent[0] not in vocabulary.abstract:
+                    unnamed = [
+                        not name and parent[0] in each for name, each in zip(called, lineages, strict=True)
+                    ]
+                    possible[label, :-1][unnamed] = possible[label, :-1][unnamed].clip(SIBLING)
             possible[end - 1] = [*(name is None for name in called), True]
-        return Target(concepts, possible)
+        return Target(concepts, possible, own)
 
-    def fold_rare(self, photos_of_label: Sequence[set[int]], fewest: int) -> None:
-        """Fold each concept that too few photos show into its parent, deepest first."""
-        while True:
-            photos: dict[str, set[int]] = {}
-            for label, name in self._names().items():
-                photos.setdefault(self._learned(name), set()).update(photos_of_label[label])
-            if not self.fold([name for name, seen in photos.items() if 0 < len(seen) < fewest]):
-                return
+    def photos(self, photos_of_label: Sequence[set[int]]) -> dict[str, int]:
+        """How many photos show each concept that is learned."""
+        photos: dict[str, set[int]] = {}
+        for label, name in self._names().items():
+            photos.setdefault(self._learned(name), set()).update(photos_of_label[label])
+        return {name: len(seen) for name, seen in photos.items() if seen}
+
+    def is_thing(self, concept: str) -> bool:
+        """Whether it is countable, and not scenery or a backdrop."""
+        return self._vocabulary.depth(concept) == Depth.THING
 
     def fold(self, concepts: Sequence[str]) -> bool:
         """Fold concepts into their parents, but for those that gain from another. Returns whether any was."""

@@ -43,7 +43,7 @@ class Examples(Extraction):
         super().__init__(
             samples, settings, store, VIEWS if affordable >= VIEWS else min(max(affordable, 1), 2)
         )
-        self._space = space
+        self.space = space
         self._dataset_of = [number for number, dataset in enumerate(datasets) for _ in dataset.samples]
 
     def examples(self, lot: Lot) -> Iterator[Example]:
@@ -53,7 +53,7 @@ class Examples(Extraction):
             truth = view(Image.fromarray(each.truth), lot.view, each.seed).resize(
                 image.size, Image.Resampling.NEAREST
             )
-            labels = self._space.labels(self._dataset_of[each.photo], np.asarray(truth))
+            labels = self.space.labels(self._dataset_of[each.photo], np.asarray(truth))
             descriptors = describe(each.features, each.superpixels, image, self.settings)
             yield Example(each.photo, lot.view, descriptors, each.superpixels, labels)
 

@@ -23,9 +23,11 @@ FOLDS = 3
 RUN = 5
 """Neighbours in name order are often neighbouring frames, so folds take photos in runs."""
 HELD_OUT_BATCHES = 50
-FEWEST_PHOTOS = 3
-RELIABLE_IOU = 0.1
-RARITY = 0.35
+FEWEST_PHOTOS = 2
+RELIABLE_IOU = 0.08
+PROOF = 6
+"""A thing is learned from few photos, but fewer than this cannot show it to be unreliable."""
+RARITY = 0.25
 """Across joined data sets, a label is drawn in proportion to its count to the power 1 - RARITY."""
 STEPS = ("Sampling", "SVMs", "Held-out photos", "Context", "Confidence")
 
@@ -93,29 +95,29 @@ def _fit_concepts(
     """Classifiers without each fold and then with all, and held-out margins. Weak concepts are folded."""
     used = set(np.unique(rows.labels).tolist())
     drawn = np.arange(len(rows.labels))
+    seen = [set(rows.photos[rows.labels == label].tolist()) for label in range(space.count)]
     if space.joined:
-        space.fold_rare(
-            [set(rows.photos[rows.labels == label].tolist()) for label in range(space.count)], FEWEST_PHOTOS
-        )
+        while space.fold([name for name, count in space.photos(seen).items() if count < FEWEST_PHOTOS]):
+            continue
         weights = np.bincount(rows.labels)[rows.labels] ** -RARITY
         drawn = np.random.default_rng(seed).choice(drawn, 2 * len(drawn), p=weights / weights.sum())
     while True:
         target = space.target(used)
 
-        def fit_without(fold: int, possible: Array = target.possible) -> Classifier:
+        def fit_without(fold: int, possible: Array = target.likelihood) -> Classifier:
             kept = drawn[fold_of_row[drawn] != fold]
-            return fit_classifier(rows.descriptors, rows.labels, possible, kept if len(kept) else drawn, seed)
+            return fit_classifier(
+                rows.descriptors, rows.groups, rows.labels, possible, kept if len(kept) else drawn, seed
+            )
 
         classifiers = list(threads.map(fit_without, [*range(FOLDS), -1]))
         margins = np.empty((len(rows.labels), target.possible.shape[1]), np.float32)
         for fold in range(FOLDS):
             for part in np.array_split(np.flatnonzero(fold_of_row == fold), 16):
                 margins[part] = classifiers[fold].margins(rows.descriptors[part].astype(np.float32))
-        weak = [
-            name
-            for name, iou in zip(target.concepts, _iou(margins, rows, target), strict=False)
-            if iou < RELIABLE_IOU
-        ]
+        photos, scores = space.photos(seen), zip(target.concepts, _iou(margins, rows, target), strict=False)
+        weak = [name for name, iou in scores if iou < RELIABLE_IOU]
+        weak = [name for name in weak if photos.get(name, 0) >= PROOF or not space.is_thing(name)]
         # A parent that has just gained from its children deserves another look before it too is folded.
         if not space.joined or not space.fold(weak):
             return target, classifiers, margins
@@ -124,10 +126,9 @@ def _fit_concepts(
 def _iou(margins: Array, rows: Rows, target: Target) -> Array:
     """Of each concept over the sampled superpixels, counting only the labels that are decisive for it."""
     found, count = margins.argmax(axis=1), margins.shape[1]
-    allowed = target.possible[rows.labels, found]
-    certain = (target.possible.sum(axis=1) == 1)[rows.labels]
-    hits = np.bincount(found[certain & allowed], minlength=count)
+    allowed, own = target.possible[rows.labels, found], target.own[rows.labels]
+    hits = np.bincount(found[found == own], minlength=count)
     false = np.bincount(found[~allowed], minlength=count)
-    missed = np.bincount(target.possible.argmax(axis=1)[rows.labels[certain & ~allowed]], minlength=count)
+    missed = np.bincount(own[(own >= 0) & ~allowed], minlength=count)
     iou: Array = hits / (hits + false + missed).clip(1)
     return iou

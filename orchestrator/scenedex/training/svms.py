@@ -1,6 +1,7 @@
 """Fit the embedding and the one-against-all SVMs. Labels may be partial: a set of possible concepts."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,28 +13,32 @@ from scenedex_workers.arrays import Array
 from scenedex_workers.labelling.classifier import Classifier, softmax
 
 HIDDEN = 256
-STEPS = 2000
+STEPS = 4000
 BATCH = 256
 RATE = 3e-3
-DECAY = 0.5
-INPUT_DROPOUT = 0.2
-SVM_COST = 0.001
+DECAY = 1.0
+INPUT_DROPOUT = 0.35
+CUE_GAIN = 2.0
+SVM_COST = 0.0004
 SVM_POOL = 60_000
 SVM_SIDE = 3000
 
 
-def fit_classifier(descriptors: Array, labels: Array, possible: Array, rows: Array, seed: int) -> Classifier:
-    """Fit to the given `rows` of (n, d) descriptors. possible[labels[i]] marks the concepts that i may be.
+def fit_classifier(
+    descriptors: Array, groups: Sequence[int], labels: Array, possible: Array, rows: Array, seed: int
+) -> Classifier:
+    """Fit to the given `rows` of (n, d) descriptors, which start with `groups` of features and end in cues.
 
-    The result is not calibrated yet.
+    possible[labels[i]] weighs the concepts that i may be. The result is not calibrated yet.
     """
     random = np.random.default_rng(seed)
     pool = random.permutation(rows)[:SVM_POOL]
     sample = descriptors[pool].astype(np.float32)
-    mean, deviation = sample.mean(axis=0), sample.std(axis=0)
-    deviation += 0.1 * np.median(deviation) + 1e-6
+    mean, deviation = sample.mean(axis=0), _scales(sample.std(axis=0), groups)
+    kept = np.ones((4 * BATCH, len(mean)), np.float32)
+    kept[:, : sum(groups)] = (random.random((4 * BATCH, sum(groups))) > INPUT_DROPOUT) / (1 - INPUT_DROPOUT)
     first, first_bias, second, second_bias = _fit_layers(
-        descriptors, labels, possible, rows, mean, deviation, random
+        descriptors, labels, possible, rows, mean, kept / deviation, random
     )
     embedding = first / deviation[:, None]
     one, lowest = np.ones((), np.float32), np.full((), -np.inf, np.float32)
@@ -52,11 +57,21 @@ def calibrate(margins: Array, possible: Array) -> Array:
     )
 
 
+def _scales(deviations: Array, groups: Sequence[int]) -> Array:
+    """One scale for a whole group, so that rare bins are not blown up into noise. Wide groups get less."""
+    *features, cues = np.split(deviations + 1e-3, np.cumsum(groups))
+    shared = [np.sqrt(np.square(each).mean()) * (len(each) / min(groups)) ** 0.25 for each in features]
+    return np.concatenate([np.repeat(shared, groups), (cues + 0.02) / CUE_GAIN], dtype=np.float32)
+
+
 def _fit_layers(
-    descriptors: Array, labels: Array, possible: Array, rows: Array, mean: Array, deviation: Array,
+    descriptors: Array, labels: Array, possible: Array, rows: Array, mean: Array, kept: Array,
     random: np.random.Generator,
 ) -> list[Array]:  # fmt: skip
-    """A two-layer network by AdamW, maximising the total probability of the possible concepts."""
+    """A two-layer network by AdamW, maximising the total probability of the possible concepts.
+
+    Each row of `kept` scales an input and drops some of its features.
+    """
     width, concepts = descriptors.shape[1], possible.shape[1]
     weights = [
         random.standard_normal((width, HIDDEN), np.float32) / np.float32(width**0.5),
@@ -65,9 +80,7 @@ def _fit_layers(
         np.zeros(concepts, np.float32),
     ]
     momenta, energies = ([np.zeros_like(weight) for weight in weights] for _ in range(2))
-    kept = (random.random((4 * BATCH, width)) > INPUT_DROPOUT) / (1 - INPUT_DROPOUT) / deviation
-    kept = kept.astype(np.float32)
-    steps = min(STEPS * min(max(concepts // 25, 1), 4), 200 + 30 * len(rows) // BATCH)
+    steps = min(STEPS, 200 + 60 * len(rows) // BATCH)
     for step in range(1, steps + 1):
         batch, offset = rows[random.integers(len(rows), size=BATCH)], random.integers(3 * BATCH)
         x = (descriptors[batch].astype(np.float32) - mean) * kept[offset : offset + BATCH]

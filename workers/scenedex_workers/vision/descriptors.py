@@ -17,6 +17,11 @@ REACH = 0.7
 COLOUR_REACH = 0.2
 
 
+def groups(settings: Settings) -> tuple[int, ...]:
+    """The widths of the kinds of feature that a descriptor starts with. The rest of it is cues."""
+    return (256, 62, 35, 80) if settings.features == "mpeg7" else (384,)
+
+
 def quantise(grid: Array) -> dict[str, Array]:
     """Small whole numbers that compress well, and what restores them."""
     mean = grid.mean(axis=(0, 1))
@@ -29,13 +34,13 @@ def quantise(grid: Array) -> dict[str, Array]:
 def describe(
     features: Mapping[str, Array], superpixels: Array, image: Image.Image, settings: Settings
 ) -> Array:
-    """(n, d) float32: each superpixel's features, then its centre, colour and contrast."""
+    """(n, d) float32: each superpixel's features, then cues such as its centre, colour and shape."""
     measured = measure(superpixels, np.array(image))
     if settings.features == "mpeg7":
-        return np.concatenate([features["descriptors"], measured[:, 1:]], axis=1, dtype=np.float32)
+        return np.concatenate([features["descriptors"], measured], axis=1, dtype=np.float32)
     grid = features["codes"] * features["step"].astype(np.float32) + features["mean"].astype(np.float32)
     if settings.coarse:
-        return np.concatenate([_pool_by_area(grid, superpixels), measured[:, 1:]], axis=1)
+        return np.concatenate([_pool_by_area(grid, superpixels), measured], axis=1)
     colours = np.asarray(image.resize(grid.shape[1::-1], Image.Resampling.BOX), np.float32) / 255
     return _pool_by_likeness(grid, colours, measured, REACH, COLOUR_REACH)
 
@@ -55,23 +60,25 @@ def _pool_by_likeness(
 ) -> Array:
     """Joint bilateral upsampling: of the patches around it, a superpixel takes after those of its colour."""
     rows, columns, depth = grid.shape
-    result = np.zeros((len(measured), depth + 6), np.float32)
+    result = np.zeros((len(measured), depth + 4 + measured.shape[1]), np.float32)
     for number in range(len(measured)):
-        x, y = measured[number, 1] * columns, measured[number, 2] * rows
+        x, y = measured[number, 0] * columns, measured[number, 1] * rows
         out, total = result[number], 0.0
         for row in range(max(int(y) - 1, 0), min(int(y) + 2, rows)):
             for column in range(max(int(x) - 1, 0), min(int(x) + 2, columns)):
-                away = ((column + 0.5 - x) ** 2 + (row + 0.5 - y) ** 2) / reach**2
+                near = np.exp(-((column + 0.5 - x) ** 2 + (row + 0.5 - y) ** 2) / reach**2 / 2)
                 unlike = 0.0
                 for channel in range(3):
-                    unlike += (
-                        (colours[row, column, channel] - measured[number, 3 + channel]) / colour_reach
-                    ) ** 2
-                weight = np.float32(np.exp(-away / 2) / (1 + unlike))
+                    step = measured[number, 2 + channel] - colours[row, column, channel]
+                    # How it stands out from its surroundings tells a pole from the wall behind it.
+                    out[depth + channel] += near * step
+                    unlike += (step / colour_reach) ** 2
+                weight = np.float32(near / (1 + unlike))
                 patch = grid[row, column]
                 for channel in range(depth):
                     out[channel] += weight * patch[channel]
                 total += float(weight)
         out *= np.float32(1 / total)
-        out[depth:] = measured[number, 1:]
+        out[depth + 3] = abs(out[depth]) + abs(out[depth + 1]) + abs(out[depth + 2])
+        out[depth + 4 :] = measured[number]
     return result

@@ -125,27 +125,31 @@ def renumber(labels: Array) -> Array:
 
 @compiled
 def measure(labels: Array, rgb: Array) -> Array:
-    """(n, 7) per superpixel: share of the photo, centre x and y, mean R, G and B, and contrast, in 0..1."""
+    """(n, 8) for each superpixel: centre x and y, mean R, G and B, contrast, width and height."""
     height, width = labels.shape
-    sums = np.zeros((labels.max() + 1, 7), np.int64)
+    sums = np.zeros((labels.max() + 1, 9), np.int64)
     for y in range(height):
         for x in range(width):
             label = labels[y, x]
-            red, green, blue = np.int64(rgb[y, x, 0]), np.int64(rgb[y, x, 1]), np.int64(rgb[y, x, 2])
-            sums[label, 0] += 1
-            sums[label, 1] += x
-            sums[label, 2] += y
-            sums[label, 3] += red
-            sums[label, 4] += green
-            sums[label, 5] += blue
-            sums[label, 6] += green * green
-    result = np.empty(sums.shape, np.float32)
+            green = np.int64(rgb[y, x, 1])
+            sums[label, 0] += x
+            sums[label, 1] += y
+            sums[label, 2] += rgb[y, x, 0]
+            sums[label, 3] += green
+            sums[label, 4] += rgb[y, x, 2]
+            sums[label, 5] += green * green
+            sums[label, 6] += x * x
+            sums[label, 7] += y * y
+            sums[label, 8] += 1
+    result = np.empty((len(sums), 8), np.float32)
+    side = np.sqrt(labels.size / len(sums))
     for label in range(len(sums)):
-        size = max(sums[label, 0], 1)
-        result[label, 0] = sums[label, 0] / labels.size
-        result[label, 1] = (sums[label, 1] / size + 0.5) / width
-        result[label, 2] = (sums[label, 2] / size + 0.5) / height
-        for channel in range(3, 6):
+        size = max(sums[label, 8], 1)
+        result[label, 0] = (sums[label, 0] / size + 0.5) / width
+        result[label, 1] = (sums[label, 1] / size + 0.5) / height
+        for channel in range(2, 5):
             result[label, channel] = sums[label, channel] / size / 255
-        result[label, 6] = np.sqrt(max(sums[label, 6] / size - (sums[label, 4] / size) ** 2, 0)) / 128
+        for square, plain, unit in ((5, 3, 128.0), (6, 0, side), (7, 1, side)):
+            variance = sums[label, square] / size - (sums[label, plain] / size) ** 2
+            result[label, square] = np.sqrt(max(variance, 0)) / unit
     return result
