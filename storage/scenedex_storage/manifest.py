@@ -52,6 +52,7 @@ class Request(TypedDict):
     keep_features: bool
     allow_deletions: bool
     retry: bool
+    detached: bool
 
 
 class Progress(TypedDict):

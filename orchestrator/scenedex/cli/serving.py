@@ -27,13 +27,17 @@ def serve(index: str, port: int, host: str, token: str | None, broker: str | Non
 @click.argument("more_stages", metavar="", nargs=-1)
 @common.device
 @option("--verbose", is_flag=True, help="Log every task.")
+@option("--check", is_flag=True, help="Start none, but exit 0 if a worker on this host is alive.")
 def worker(
     broker: str, concurrency: int | None, stages: tuple[str, ...], more_stages: tuple[str, ...], device: str,
-    verbose: bool,
+    verbose: bool, check: bool,
 ) -> int:  # fmt: skip
     """Take tasks from a cluster. SIGTERM lets those under way finish."""
-    from scenedex.cluster.worker import run_worker
+    from scenedex.cluster.worker import check_worker, run_worker
 
+    if check:
+        check_worker(broker)
+        return 0
     names = " ".join([*stages, *more_stages]).replace(",", " ").lower().split()
     return run_worker(broker, concurrency, list(dict.fromkeys(names)), device, verbose)
 

@@ -55,7 +55,7 @@ def run_flower(url: str, host: str, port: int, auth: str | None) -> None:
     broker = Broker(url)
     broker.check()
     listen(host, port).close()
-    options.address, options.port, options.basic_auth = host, port, [auth] if auth else None
+    options.address, options.port, options.basic_auth = host, port, [auth] if auth else []
     options.max_tasks, options.tasks_columns = TASKS_KEPT, "name,args,state,result,received,runtime,worker"
     # Flower only watches: so a page in the user's browser cannot have it start tasks or stop workers.
     options.read_only = True

@@ -4,15 +4,17 @@ import os
 import socket
 import threading
 import uuid
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 
 import redis
+from celery.exceptions import SecurityWarning
 from celery.worker import state
 
 from scenedex.cluster.keeper import Keeper
 from scenedex.jobs.runner import usable_cores
-from scenedex_storage.errors import UsageError
+from scenedex_storage.errors import ScenedexError, UsageError
 from scenedex_workers.broker import WORKER_SILENCE, WORKERS, Broker, Presence, queue_of
 from scenedex_workers.stages.messages import STAGES
 from scenedex_workers.stages.perform import ONE_THREAD
@@ -30,8 +32,9 @@ def run_worker(url: str, concurrency: int | None, stages: Sequence[str], device:
     check_device(device)
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[name]  # They are another application's, and would override our settings.
+    os.environ.update(ONE_THREAD, SCENEDEX_BROKER=url, SCENEDEX_DEVICE=device)
     # Messages are JSON, so Celery's warning about running as root does not apply.
-    os.environ.update(ONE_THREAD, SCENEDEX_BROKER=url, SCENEDEX_DEVICE=device, C_FORCE_ROOT="1")
+    warnings.filterwarnings("ignore", category=SecurityWarning)
     from scenedex_workers.celery_app import app
 
     name = f"scenedex-{uuid.uuid4().hex[:6]}@{socket.gethostname()}"
@@ -56,6 +59,13 @@ def run_worker(url: str, concurrency: int | None, stages: Sequence[str], device:
         stop.set()
         beating.join()
     return int(worker.exitcode or 0)
+
+
+def check_worker(url: str) -> None:
+    """Raise unless a worker on this host is beating."""
+    with (broker := Broker(url)).explained():
+        if not any(name.partition("@")[2] == socket.gethostname() for name in broker.alive(WORKERS)):
+            raise ScenedexError(f"no worker on this host is listening on {broker.name}")
 
 
 def _beat(broker: Broker, name: str, presence: Presence, stop: threading.Event) -> None:

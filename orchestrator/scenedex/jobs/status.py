@@ -48,9 +48,9 @@ def status(index: Location) -> Status:
     """Where the newest job on an index stands."""
     manifest, _ = read_manifest(open_store(index))
     job, progress = manifest["job"], manifest["job"]["progress"]
-    state = (
-        "interrupted" if job["state"] == "running" and not seems_alive(manifest["holder"]) else job["state"]
-    )
+    state = job["state"]
+    if state == "running" and not seems_alive(manifest["holder"]):
+        state = "queued" if job["request"]["detached"] else "interrupted"  # A worker will take it over.
     running, skipped = state == "running", sum(progress["skipped"].values())
     timed = running and progress["listed"] and progress["rate"]
     return Status(

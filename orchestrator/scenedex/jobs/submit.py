@@ -78,6 +78,7 @@ def index(
         keep_features=keep_features is not False,
         allow_deletions=allow_deletions,
         retry=False,
+        detached=detach,
     )
     annotations = _read_labels(request, photos)
     vocabulary = recipes.choose_vocabulary(store, model_file, previous)
@@ -131,7 +132,7 @@ def _continue(
                 job = manifest["job"]
                 if failures_only:
                     job.update({"id": run, "state": "queued", "message": "", "cancel": False})
-                    job["request"]["retry"] = True
+                    job["request"].update({"retry": True, "detached": False})
             if job["state"] in ("queued", "running"):
                 photos = Source(job["request"]["source"], job["request"]["source_profile"])
                 annotations = _read_labels(job["request"], photos)
