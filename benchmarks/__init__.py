@@ -1,0 +1,1 @@
+"""Timings and accuracy studies. Run each from the root: python -m benchmarks.NAME --help."""
