@@ -2,7 +2,6 @@
 
 import colorsys
 import io
-import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib.resources import files
@@ -10,23 +9,22 @@ from importlib.resources import files
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from PIL.PngImagePlugin import PngInfo
-from scipy.ndimage import distance_transform_cdt
 
 from scenedex.search.photos import IndexedPhoto
 from scenedex.text import printable
 from scenedex_storage.errors import ScenedexError
 from scenedex_storage.store import Location, open_file
 from scenedex_workers.geometry.graph import Shapes
-from scenedex_workers.geometry.masks import outlines, shape_mask
+from scenedex_workers.geometry.masks import anchor, outlines, shape_mask
 from scenedex_workers.vision.decode import PhotoError, decode, decode_copy
 
 SIGNATURE = b"Software\0Scenedex"
 NAMED_AREA = 0.004
 
 
-def colour(concept: str) -> tuple[int, int, int]:
-    """The same bright colour for a concept wherever it is drawn."""
-    red, green, blue = colorsys.hsv_to_rgb(zlib.crc32(concept.encode()) * 0.618034 % 1, 0.7, 1)
+def colour(place: int) -> tuple[int, int, int]:
+    """Bright colours, each far from those before it."""
+    red, green, blue = colorsys.hsv_to_rgb((0.13 + place * 0.382) % 1, 0.7, 1)
     return round(255 * red), round(255 * green), round(255 * blue)
 
 
@@ -60,16 +58,16 @@ def draw_shapes(
     size = [max(round(length * side / max(image.size)), 1) for length in image.size]
     image = image.resize((size[0], size[1]), Image.Resampling.BICUBIC)
     draw, letters, names = ImageDraw.Draw(image), font(max(side // 60, 11)), []
+    shown = sorted({int(shapes.concepts[number]) for number in numbers})
     for number in sorted(numbers):
+        tint = colour(shown.index(shapes.concepts[number]))
         concept, mask = concepts[shapes.concepts[number]], shape_mask(shapes, number)
-        image.paste(colour(concept), mask=Image.fromarray(mask.astype(np.uint8) * 55).resize(image.size))
+        image.paste(tint, mask=Image.fromarray(mask.astype(np.uint8) * 55).resize(image.size))
         for ring in outlines(shapes, number):
             points = (np.concatenate([ring, ring[:1]]) * size).ravel().tolist()
-            draw.line(points, colour(concept), max(side // 400, 2), joint="curve")
+            draw.line(points, tint, max(side // 400, 2), joint="curve")
         if len(numbers) < 8 or mask.mean() > NAMED_AREA:
-            depth = distance_transform_cdt(np.pad(mask, 1))
-            y, x = np.unravel_index(depth.argmax(), depth.shape)
-            names.append((printable(concept), colour(concept), x / mask.shape[1], y / mask.shape[0]))
+            names.append((printable(concept), tint, *anchor(shapes, number)))
     for name, tint, across, down in names:
         half = draw.textlength(name, letters) / 2 + 3
         place = min(max(across * size[0], half), size[0] - half), min(max(down * size[1], 9), size[1] - 9)

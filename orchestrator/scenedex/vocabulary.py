@@ -16,7 +16,7 @@ from scenedex_workers.geometry.relations import Depth
 VERSION = 1
 MAX_BYTES = 2**20
 DATA = Path(__file__).parent / "data"
-_LISTS, _TABLES = ("backdrop", "scenery", "abstract"), ("below", "synonyms")
+_LISTS, _TABLES = ("backdrop", "scenery", "abstract", "folded"), ("below", "synonyms")
 
 
 def normal(name: str) -> str:
@@ -42,7 +42,8 @@ class Vocabulary:
     def __init__(self, text: str = "", what: str = "the vocabulary") -> None:
         own = _parse(text, what) if text != default_text() else {}
         built_in = _parse(default_text(), "the built-in vocabulary")
-        self.backdrop, self.scenery, self.abstract = (set(own.get(key, built_in[key])) for key in _LISTS)
+        lists = (set(own.get(key, built_in[key])) for key in _LISTS)
+        self.backdrop, self.scenery, self.abstract, self.folded = lists
         # What the user's file names is a concept in its own right, even if it was a built-in synonym.
         named = {*own.get("synonyms", ()), *own.get("below", ())}.union(*own.get("below", {}).values())
         self.synonyms: dict[str, str] = {}
@@ -143,6 +144,6 @@ def _parse(text: str, what: str) -> Mapping[str, Any]:
             entries[key] = {normal(name): names(items, f"{key}.{name}") for name, items in value.items()}
         else:
             raise ScenedexError(
-                f"{what} has `{key}`; it may have backdrop, scenery, abstract, [below] and [synonyms]"
+                f"{what} has `{key}`; it may have {', '.join(_LISTS)}, [below] and [synonyms]"
             )
     return entries

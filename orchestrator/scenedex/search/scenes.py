@@ -12,7 +12,7 @@ from scenedex_storage.mapped import MappedSegment
 from scenedex_workers.arrays import Array
 from scenedex_workers.geometry.relations import Depth
 
-PROMINENT_AREA, PROMINENCE_POWER = 0.1, 0.1
+PROMINENT_AREA, PROMINENCE_POWER = 0.025, 0.2
 FAINTEST = np.float32(0.02)
 """The least that a near miss is worth, so that a loose search keeps every photo with the objects."""
 CLOSE_UP_AREA = 0.25
@@ -75,12 +75,16 @@ class Scenes:
         """How far objects are close-ups, or seen from far."""
         objects = self.segment.objects
         if name == "close-up":
-            ratio = objects["area"][rows] / CLOSE_UP_AREA
+            ratio, breadth = objects["area"][rows] / CLOSE_UP_AREA, np.ones(1, np.float32)
         else:
             limits = np.array([AFAR_HEIGHT[Depth(depth)] for depth in self._depths], np.float32)
             ratio = limits[objects["concept"][rows]] / (objects["bottom"][rows] - objects["top"][rows])
             ratio = np.minimum(ratio, CLOSE_UP_AREA / objects["area"][rows])
-        degree: Array = ratio**2 / (1 + ratio**2)
+            # What the frame cuts off may be of any size, and a distant view of scenery is a wide one.
+            ratio *= (objects["top"][rows] > 0) & (objects["bottom"][rows] < 1)
+            scenery = np.take(self._depths, objects["concept"][rows]) != Depth.THING
+            breadth = np.where(scenery, np.sqrt(objects["right"][rows] - objects["left"][rows]), 1)
+        degree: Array = breadth * ratio**2 / (1 + ratio**2)
         return np.maximum(degree, FAINTEST) if loose else degree * (ratio >= 1)
 
     def links(

@@ -15,7 +15,7 @@ from scenedex_workers.stages.annotations import OTHER, VOID
 
 BACKGROUND = ""
 """What is none of the concepts. It has an SVM, and its regions stay unlabelled."""
-SIBLING = 0.1
+SIBLING = 0.3
 """A data set that labels every pixel and has no word for sand may well have called it road."""
 
 
@@ -46,6 +46,8 @@ class LabelSpace:
         self.count: int = self._starts[-1]
         self.joined = len(datasets) > 1
         self.folded: dict[str, str] = {}
+        if self.joined:
+            self.fold(sorted(vocabulary.folded))
 
     def labels(self, dataset: int, truth: Array) -> Array:
         """A data set's truth map as labels."""

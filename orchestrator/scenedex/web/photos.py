@@ -1,12 +1,14 @@
 """The API's photos. A name is only ever looked up in the index, so no other file can be asked for."""
 
+from typing import Any
+
 from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
 
 from scenedex import pictures
 from scenedex.search.index import Index
 from scenedex_workers.geometry.graph import Shapes
-from scenedex_workers.geometry.masks import outlines
+from scenedex_workers.geometry.masks import anchor, outlines
 
 LARGE_SIDE = 1600
 CACHED = {"Cache-Control": "private, max-age=60"}
@@ -21,10 +23,7 @@ def photo_routes(index: Index) -> APIRouter:
         """A photo's objects with their outlines, and the relations of each ordered pair."""
         found = index.photo(photo)
         answer = found.as_dict() | {"photo": found.facts["photo"]}
-        answer["objects"] = [
-            each | {"outline": outline_path(found.shapes, each["number"])} for each in answer["objects"]
-        ]
-        return JSONResponse(answer)
+        return JSONResponse(answer | {"objects": outlined(answer["objects"], found.shapes)})
 
     @routes.get("/thumbnail")
     def thumbnail(photo: str) -> Response:
@@ -40,7 +39,13 @@ def photo_routes(index: Index) -> APIRouter:
     return routes
 
 
-def outline_path(shapes: Shapes, number: int) -> str:
-    """An SVG path on a square of side 1000, to be stretched over the upright photo."""
-    rings = ((1000 * ring).round().astype(int).ravel().tolist() for ring in outlines(shapes, number))
-    return "".join(f"M{' '.join(map(str, ring))}Z" for ring in rings)
+def outlined(objects: list[dict[str, Any]], shapes: Shapes) -> list[dict[str, Any]]:
+    """Give each object an SVG path, on a square of side 1000 over the photo, and a place for its name."""
+
+    def path(number: int) -> str:
+        rings = ((1000 * ring).round().astype(int).ravel().tolist() for ring in outlines(shapes, number))
+        return "".join(f"M{' '.join(map(str, ring))}Z" for ring in rings)
+
+    return [
+        each | {"outline": path(each["number"]), "anchor": anchor(shapes, each["number"])} for each in objects
+    ]

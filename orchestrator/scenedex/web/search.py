@@ -15,7 +15,7 @@ from scenedex.exporting.selection import select
 from scenedex.search.examples import example_queries
 from scenedex.search.index import Index
 from scenedex.search.words import MAIN_PHRASES
-from scenedex.web.photos import outline_path
+from scenedex.web.photos import outlined
 from scenedex_storage.errors import MissingError
 from scenedex_storage.segments import name_columns
 from scenedex_workers.stages.workbench import TRANSFERS
@@ -39,10 +39,7 @@ def search_routes(index: Index) -> APIRouter:
 
         def outline(hit: dict[str, Any]) -> None:
             with suppress(MissingError):
-                shapes = found.view.photo(hit["photo"]).shapes
-                hit["objects"] = [
-                    each | {"outline": outline_path(shapes, each["number"])} for each in hit["objects"]
-                ]
+                hit["objects"] = outlined(hit["objects"], found.view.photo(hit["photo"]).shapes)
 
         each_of = TRANSFERS.map if index.store.url.startswith("s3://") else map
         list(each_of(outline, hits[: MOST_OUTLINED * outlines]))

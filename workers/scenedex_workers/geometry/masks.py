@@ -33,6 +33,13 @@ def outlines(shapes: Shapes, number: int) -> list[Array]:
     ]
 
 
+def anchor(shapes: Shapes, number: int) -> tuple[float, float]:
+    """A place for a shape's name, in the unit square: the middle of a long run that is far from its ends."""
+    _, y, start, end = shapes.runs[shapes.runs[:, 0] == number].T
+    best = np.argmax((end - start) * (np.minimum(y - y.min(), y.max() - y) + 1))
+    return float(start[best] + end[best]) / 2 / shapes.size[1], float(y[best] + 0.5) / shapes.size[0]
+
+
 def run_lengths(shapes: Shapes, number: int, size: tuple[int, int]) -> list[int]:
     """A shape at (height, width) as COCO counts it: off and on in turn, down the columns."""
     (height, width), mask = size, shape_mask(shapes, number)

@@ -9,6 +9,8 @@ from scenedex_workers.labelling.regions import Regions, lookup, owners_and_sizes
 
 UNLABELLED = -1
 CUES = 6
+LEAST_CONFIDENCE = 0.1
+"""Below this an object is left unlabelled: it would make "car" true, or "no car" false, for nothing."""
 
 
 def region_labels(regions: Regions, decided: Array, novelty: Array, concepts: int) -> Array:
@@ -46,4 +48,5 @@ def label_shapes(superpixels: Array, regions: Regions, labels: Array, calibratio
     """The photo's shapes, largest first. `calibration` holds a weight a cue, then an offset a concept."""
     runs, concepts, cues = find_objects(superpixels, regions, labels)
     confidence = 1 / (1 + np.exp(-(cues @ calibration[:CUES] + calibration[CUES:][concepts])))
-    return Shapes(runs, concepts, confidence, (superpixels.shape[0], superpixels.shape[1])).largest_first()
+    shapes = Shapes(runs, concepts, confidence, (superpixels.shape[0], superpixels.shape[1]))
+    return shapes.only(confidence >= LEAST_CONFIDENCE).largest_first()

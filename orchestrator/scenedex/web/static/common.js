@@ -49,17 +49,15 @@ export function link(next, attributes, ...children) {
   return element("a", { href: address("./", next), onclick, ...attributes }, ...children);
 }
 
-export function hue(concept) {
-  return [...concept].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) % 997, 7) * 137 % 360;
-}
-
 /** A picture with objects outlined and named. It has the photo's shape, so the outlines sit on it. */
 export function outlined(photo, source, objects) {
+  const concepts = [...new Set(objects.map((each) => each.concept))];
+  const hue = (concept) => (47 + 137.5 * concepts.indexOf(concept)) % 360;
   const paths = objects.map((each) => element("path", { d: each.outline ?? "", "--hue": hue(each.concept) }));
-  const names = objects.map(({ concept, box: [left, top, right, bottom] }) =>
-    element("span", { class: "name", "--hue": hue(concept), "--x": (left + right) / 2, "--y": (top + bottom) / 2 }, concept));
+  const names = objects.map(({ concept, anchor: [x, y] = [0.5, 0.5] }) =>
+    element("span", { class: "name", "--hue": hue(concept), "--x": x, "--y": y }, concept));
   const picture = element("img", { src: address(`api/${source}`, { photo: photo.photo }), alt: photo.photo });
   const drawing = element("svg", { viewBox: "0 0 1000 1000", preserveAspectRatio: "none" }, ...paths);
   const frame = element("div", { class: "frame", "--ratio": photo.width / photo.height }, picture, drawing, ...names);
-  return { frame, paths, names };
+  return { frame, paths, names, hue };
 }

@@ -1,6 +1,6 @@
 // One photo: its objects, and the relations between those that are chosen.
 
-import { $, address, api, element, go, hue, link, outlined, state } from "./common.js";
+import { $, address, api, element, go, link, outlined, state } from "./common.js";
 
 const dialog = $("photo");
 const WORDS = { "covers": "in front of", "covered by": "behind", "part of": "inside" };
@@ -22,7 +22,7 @@ export async function showPhoto(name) {
 }
 
 function draw(photo) {
-  const { frame, paths, names } = outlined(photo, "picture", photo.objects);
+  const { frame, paths, names, hue } = outlined(photo, "picture", photo.objects);
   frame.style.backgroundImage = `url("${address("api/thumbnail", { photo: photo.photo })}")`;
   let chosen = [];
   const toggle = (number) => {
