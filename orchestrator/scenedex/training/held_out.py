@@ -81,4 +81,5 @@ def calibrate_objects(
         return np.eye(CUES + concepts, dtype=np.float32)[0]
     fitted = LogisticRegression(max_iter=2000).fit(x, y)
     weights: Array = fitted.coef_[0]
-    return np.concatenate([weights[:CUES], 0.5 * weights[CUES:] + fitted.intercept_[0]]).astype(np.float32)
+    weights[CUES:] = 0.5 * weights[CUES:] + fitted.intercept_[0]
+    return weights.astype(np.float32)

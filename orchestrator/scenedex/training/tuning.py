@@ -12,6 +12,8 @@ from scenedex_workers.labelling.regions import Layout
 from scenedex_workers.labelling.statistics import PairStatistics, gather
 
 BALANCES = (0.98, 0.9, 0.75, 0.6, 0.45, 0.3, 0.2, 0.1, 0.05)
+PIXEL_MARGIN = 0.0003
+"""Room for the GA's verdict to differ from that of hill-climbing."""
 
 
 @dataclass(frozen=True)
@@ -94,13 +96,18 @@ def _tune(name: str, photos: Sequence[Judged], folds: dict[int, PairStatistics])
         regions, pixels = totals[::2] / totals[1::2].clip(1)
         return Tuned(context, float(regions), float(pixels), decided)
 
+    def worth(tuned: Tuned) -> float:
+        """Gains in regions cannot pay for a loss in pixels, which would bar the model from `auto`."""
+        return _merit(tuned) - 1000 * max(visual.pixels + PIXEL_MARGIN - tuned.pixels, 0)
+
+    visual = judge(Context())
     if name == "none":
-        return judge(Context())
+        return visual
     mix: tuple[float, ...] = LOG_ODDS_MIX if name == "logodds" else ()
-    best = max((judge(Context(name, balance, mix)) for balance in BALANCES), key=_merit)
+    best = max((judge(Context(name, balance, mix)) for balance in BALANCES), key=worth)
     for factors in ((0, 2.5), (0.6, 1.6)):
         for term in range(len(mix)):
             mix = best.context.mix
             mixes = [(*mix[:term], mix[term] * factor, *mix[term + 1 :]) for factor in factors if mix[term]]
-            best = max([best, *(judge(replace(best.context, mix=each)) for each in mixes)], key=_merit)
+            best = max([best, *(judge(replace(best.context, mix=each)) for each in mixes)], key=worth)
     return judge(best.context, evolve=True)
