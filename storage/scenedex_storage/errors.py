@@ -29,5 +29,5 @@ def check_version(what: str, found: object, known: int) -> None:
     """Refuse a stored format that this release does not know."""
     if found != known:
         raise ScenedexError(
-            f"{what} has format version {found}, and this Scenedex reads {known}: upgrade Scenedex"
+            f"{what} has format version {found!r}, and this Scenedex reads {known}: upgrade Scenedex"
         )

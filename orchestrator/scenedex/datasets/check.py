@@ -36,12 +36,16 @@ def check_sample(sample: Sample, profile: str | None) -> str | None:
 
 
 def _check_outlines(annotation: dict[str, Any]) -> Any:
+    if not all(isinstance(side, int | float) and 0 < side < 1e6 for side in annotation["size"] or ()):
+        raise PhotoError("its width or height in the annotations is not a number of pixels")
     reach = 10 * max(annotation["size"] or [1])
     for outline in annotation["outlines"]:
         for points in outline.get("polygons", [outline["box"]] if "box" in outline else []):
             numbers = all(isinstance(value, int | float) and abs(value) < reach for value in points)
             if not numbers or len(points) % 2 or len(points) < (4 if "box" in outline else 6):
-                raise PhotoError("an outline has too few points, or points that are nowhere near the photo")
+                raise PhotoError(
+                    "an outline has too few points, or values that are not numbers near the photo"
+                )
         if "rle" in outline and outline["rle"]["size"][::-1] != annotation["size"]:
             raise PhotoError("a run-length mask is not of the photo's size")
     return annotation["size"] and tuple(annotation["size"])

@@ -29,9 +29,7 @@ def read_coco(
         categories = {category["id"]: category for category in document["categories"]}
         all_stuff = "stuff" in key.rpartition("/")[2].lower()
         numbers = {
-            number: VOID
-            if all_stuff and category["name"] == "other"
-            else dataset.number(str(category["name"]))
+            number: VOID if all_stuff and category["name"] == "other" else dataset.number(category["name"])
             for number, category in categories.items()
         }
         things = {number for number, category in categories.items() if category.get("isthing", not all_stuff)}

@@ -34,8 +34,9 @@ class Dataset:
     problems: list[str] = field(default_factory=list)
     _numbers: dict[str, int] = field(default_factory=dict)
 
-    def number(self, name: str) -> int:
+    def number(self, name: object) -> int:
         """The number of a concept, which is added if it is new."""
+        name = "" if name is None else str(name)
         if normal(name) not in self._numbers:
             if not normal(name) or len(self.concepts) == MAX_CONCEPTS:
                 raise ScenedexError(

@@ -22,7 +22,7 @@ def read_plain(folder: Folder, dataset: Dataset) -> None:
     names, colours = _classes(folder)
     if not names:
         raise ScenedexError(
-            f"{dataset.url} has no classes.txt: write one, whose line n names class n, from 0"
+            f"{dataset.url} has no classes.txt, or an empty one: write one whose line n names class n, from 0"
         )
     legend = _legend([dataset.number(name) for name in names], colours)
     for name, key in folder.photos("images").items():

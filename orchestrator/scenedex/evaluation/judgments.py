@@ -5,6 +5,7 @@ import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
+from unicodedata import normalize
 
 from scenedex.datasets.folder import Dataset
 from scenedex.evaluation.collection import Collection
@@ -32,10 +33,12 @@ def given_judgments(dataset: Dataset) -> list[Judgment] | None:
     """Those of queries.jsonl, which names photos without their suffix."""
     url = f"{dataset.url}/queries.jsonl"
     try:
-        lines = decode_text(read_file(url), url).splitlines()
+        lines = normalize("NFC", decode_text(read_file(url), url)).splitlines()
     except MissingError:
         return None
-    paths = [sample.url.removeprefix(f"{dataset.url}/images/") for sample in dataset.samples]
+    paths = [
+        normalize("NFC", sample.url.removeprefix(f"{dataset.url}/images/")) for sample in dataset.samples
+    ]
     forms = (lambda path: posixpath.basename(without_suffix(path)), without_suffix, str)
     numbers = {form(path): number for form in forms for number, path in enumerate(paths)}
     try:

@@ -17,22 +17,22 @@ RELIABLE = 0.1
 """The least held-out average precision, over superpixels, of a concept that is kept."""
 PROOF = 6
 """A thing is learned from few photos, but fewer than this cannot show it to be unreliable."""
-RARITY = 0.25
-"""Across joined data sets, a label is drawn in proportion to its count to the power 1 - RARITY."""
 
 
 def fit_concepts(
-    rows: Rows, space: LabelSpace, fold_of_row: Array, seed: int, threads: Executor
+    rows: Rows, space: LabelSpace, fold_of_row: Array, rarity: float, seed: int, threads: Executor
 ) -> tuple[Target, list[Classifier], Array]:
-    """Classifiers without each fold and then with all, and held-out margins. Weak concepts are folded."""
+    """Classifiers without each fold and then with all, and held-out margins. Weak concepts are folded.
+
+    A label is drawn in proportion to its count to the power 1 - `rarity`.
+    """
     used = set(np.unique(rows.labels).tolist())
-    drawn = np.arange(len(rows.labels))
     seen = [set(rows.photos[rows.labels == label].tolist()) for label in range(space.count)]
     if space.joined:
         while space.fold([name for name, count in space.photos(seen).items() if count < FEWEST_PHOTOS]):
             continue
-        weights = np.bincount(rows.labels)[rows.labels] ** -RARITY
-        drawn = np.random.default_rng(seed).choice(drawn, 2 * len(drawn), p=weights / weights.sum())
+    weights = np.bincount(rows.labels)[rows.labels] ** -rarity
+    drawn = np.random.default_rng(seed).choice(len(weights), 2 * len(weights), p=weights / weights.sum())
     passed: set[str] = set()
     while True:
         target = space.target(used)

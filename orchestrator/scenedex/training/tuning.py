@@ -12,7 +12,9 @@ from scenedex_workers.labelling.regions import Layout
 from scenedex_workers.labelling.statistics import PairStatistics, gather
 
 BALANCES = (0.98, 0.9, 0.75, 0.6, 0.45, 0.3, 0.2, 0.1, 0.05)
-PIXEL_MARGIN = 0.0003
+NOISE = 0.002
+"""A mean over concepts moves this much with one rare object."""
+MARGIN = 0.0003
 """Room for the GA's verdict to differ from that of hill-climbing."""
 
 
@@ -37,11 +39,12 @@ class Judged:
 
 @dataclass(frozen=True)
 class Tuned:
-    """A context model, with its held-out accuracy by region and by pixel."""
+    """A context model, with its held-out accuracy by region, by pixel, and as a mean over concepts."""
 
     context: Context
     regions: float
     pixels: float
+    concepts: float
     decided: list[Array]
 
 
@@ -61,13 +64,8 @@ def tune_contexts(photos: Sequence[Judged], names: Sequence[str]) -> dict[str, T
 
 
 def best_context(tuned: dict[str, Tuned]) -> str:
-    """The most accurate of the models that are no worse than visual labels alone by either measure."""
-    visual = tuned["none"]
-    safe = [
-        name
-        for name, each in tuned.items()
-        if each.regions >= visual.regions and each.pixels >= visual.pixels
-    ]
+    """The most accurate of the models that are no worse than visual labels alone by any measure."""
+    safe = [name for name, each in tuned.items() if not _shortfall(each, tuned["none"], 0)]
     return max(safe, key=lambda name: _merit(tuned[name]))
 
 
@@ -75,18 +73,30 @@ def _merit(tuned: Tuned) -> float:
     return tuned.regions + tuned.pixels
 
 
+def _shortfall(tuned: Tuned, visual: Tuned, margin: float) -> float:
+    """Smoothing can gain regions by erasing thin things, which only the mean over concepts shows."""
+    losses = (
+        visual.regions - tuned.regions,
+        visual.pixels - tuned.pixels,
+        visual.concepts - tuned.concepts - NOISE,
+    )
+    return sum(max(loss + margin, 0) for loss in losses)
+
+
 def _tune(name: str, photos: Sequence[Judged], folds: dict[int, PairStatistics]) -> Tuned:
     tables = {fold: MODELS[name][0](statistics) for fold, statistics in folds.items()}
+    whole = np.sum([photo.pixels.sum(axis=0) for photo in photos], axis=0)
 
     def judge(context: Context, evolve: bool = False) -> Tuned:
         """The search over weights makes do with hill-climbing; the verdict is the GA's."""
-        decided, totals = [], np.zeros(4)
+        decided, totals, right = [], np.zeros(4), np.zeros(len(whole))
         for number, photo in enumerate(photos):
             problem = replace(context, tables=tables[photo.fold]).pose(photo.layout)
             genes = solve(problem, number) if evolve else np.zeros(len(problem.choices), np.uint8)
             problem.climb(genes)
             decided.append(problem.decode(genes))
             picked = np.arange(len(photo.right)), decided[-1]
+            right += np.bincount(decided[-1], photo.pixels[picked], len(whole))
             totals += (
                 photo.right[picked].sum(),
                 photo.right.any(axis=1).sum(),
@@ -94,20 +104,24 @@ def _tune(name: str, photos: Sequence[Judged], folds: dict[int, PairStatistics])
                 photo.labelled.sum(),
             )
         regions, pixels = totals[::2] / totals[1::2].clip(1)
-        return Tuned(context, float(regions), float(pixels), decided)
+        return Tuned(context, float(regions), float(pixels), float((right / whole.clip(1)).mean()), decided)
 
     def worth(tuned: Tuned) -> float:
-        """Gains in regions cannot pay for a loss in pixels, which would bar the model from `auto`."""
-        return _merit(tuned) - 1000 * max(visual.pixels + PIXEL_MARGIN - tuned.pixels, 0)
+        """No gain pays for a loss by another measure, which would bar the model from `auto`."""
+        return _merit(tuned) - 1000 * _shortfall(tuned, visual, MARGIN)
 
     visual = judge(Context())
     if name == "none":
         return visual
     mix: tuple[float, ...] = LOG_ODDS_MIX if name == "logodds" else ()
     best = max((judge(Context(name, balance, mix)) for balance in BALANCES), key=worth)
-    for factors in ((0, 2.5), (0.6, 1.6)):
+    for factors in ((0, 2.5), (0.6, 1.6), (0.8, 1.25)):
         for term in range(len(mix)):
             mix = best.context.mix
             mixes = [(*mix[:term], mix[term] * factor, *mix[term + 1 :]) for factor in factors if mix[term]]
             best = max([best, *(judge(replace(best.context, mix=each)) for each in mixes)], key=worth)
+        balances = [best.context.balance**power for power in (0.8, 1.25)]
+        best = max(
+            [best, *(judge(replace(best.context, balance=round(each, 3))) for each in balances)], key=worth
+        )
     return judge(best.context, evolve=True)
