@@ -34,9 +34,7 @@ def fit(
     photos = len(examples.samples)
     fold_of = np.arange(photos) // (RUN if photos >= 4 * RUN * FOLDS else 1) % FOLDS
     step("SVMs")
-    # Rare concepts are mostly small, and search cannot rank what was missed. Whole regions are all large.
-    rarity = 0.25 if space.joined else 0 if examples.settings.coarse else 0.1
-    target, (*folds, final), margins = fit_concepts(rows, space, fold_of[rows.photos], rarity, seed, threads)
+    target, (*folds, final), margins = fit_concepts(rows, space, fold_of[rows.photos], seed, threads)
     sample = np.random.default_rng(seed).permutation(len(margins))[:30_000]
     sharpness = calibrate(margins[sample], target.possible[rows.labels[sample]])
 

@@ -12,6 +12,8 @@ from scenedex_workers.arrays import Array
 from scenedex_workers.labelling.classifier import Classifier
 
 FOLDS = 3
+RARITY = 0.25
+"""Across joined data sets, a label is drawn in proportion to its count to the power 1 - RARITY."""
 FEWEST_PHOTOS = 2
 RELIABLE = 0.1
 """The least held-out average precision, over superpixels, of a concept that is kept."""
@@ -20,18 +22,15 @@ PROOF = 6
 
 
 def fit_concepts(
-    rows: Rows, space: LabelSpace, fold_of_row: Array, rarity: float, seed: int, threads: Executor
+    rows: Rows, space: LabelSpace, fold_of_row: Array, seed: int, threads: Executor
 ) -> tuple[Target, list[Classifier], Array]:
-    """Classifiers without each fold and then with all, and held-out margins. Weak concepts are folded.
-
-    A label is drawn in proportion to its count to the power 1 - `rarity`.
-    """
+    """Classifiers without each fold and then with all, and held-out margins. Weak concepts are folded."""
     used = set(np.unique(rows.labels).tolist())
     seen = [set(rows.photos[rows.labels == label].tolist()) for label in range(space.count)]
     if space.joined:
         while space.fold([name for name, count in space.photos(seen).items() if count < FEWEST_PHOTOS]):
             continue
-    weights = np.bincount(rows.labels)[rows.labels] ** -rarity
+    weights = np.bincount(rows.labels)[rows.labels] ** -(RARITY * space.joined)
     drawn = np.random.default_rng(seed).choice(len(weights), 2 * len(weights), p=weights / weights.sum())
     passed: set[str] = set()
     while True:

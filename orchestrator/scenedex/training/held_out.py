@@ -78,7 +78,7 @@ def calibrate_objects(
         truths.append((right > sizes / 2)[kept])
     x, y = np.concatenate(rows), np.concatenate(truths)
     if min(y.sum(), (~y).sum()) < 20:  # Too little to learn from: the mean posterior will do.
-        return np.eye(CUES + concepts, dtype=np.float32)[0]
+        return np.eye(1, CUES + concepts, dtype=np.float32).ravel()
     fitted = LogisticRegression(max_iter=2000).fit(x, y)
     weights: Array = fitted.coef_[0]
     weights[CUES:] = 0.5 * weights[CUES:] + fitted.intercept_[0]

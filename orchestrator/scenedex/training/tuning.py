@@ -12,6 +12,8 @@ from scenedex_workers.labelling.regions import Layout
 from scenedex_workers.labelling.statistics import PairStatistics, gather
 
 BALANCES = (0.98, 0.9, 0.75, 0.6, 0.45, 0.3, 0.2, 0.1, 0.05)
+LEAST_GAIN = 0.02
+"""By region and pixel together. For less, context costs search more small objects than it is worth."""
 NOISE = 0.002
 """A mean over concepts moves this much with one rare object."""
 MARGIN = 0.0003
@@ -66,7 +68,8 @@ def tune_contexts(photos: Sequence[Judged], names: Sequence[str]) -> dict[str, T
 def best_context(tuned: dict[str, Tuned]) -> str:
     """The most accurate of the models that are no worse than visual labels alone by any measure."""
     safe = [name for name, each in tuned.items() if not _shortfall(each, tuned["none"], 0)]
-    return max(safe, key=lambda name: _merit(tuned[name]))
+    best = max(safe, key=lambda name: _merit(tuned[name]))
+    return best if _merit(tuned[best]) - _merit(tuned["none"]) >= LEAST_GAIN else "none"
 
 
 def _merit(tuned: Tuned) -> float:
