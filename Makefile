@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH):$(CURDIR)/.services/programs/bin
-INSTALL := $(BIN)/uv pip install --quiet --system-certs --python $(BIN)/python
+INSTALL := $(BIN)/uv pip install --quiet --system-certs --compile-bytecode --python $(BIN)/python
 
 .PHONY: demo test lint services built-in-model
 

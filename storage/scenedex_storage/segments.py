@@ -4,6 +4,7 @@ Objects are sorted by concept and pairs by their two concepts, so a query reads 
 """
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -112,9 +113,13 @@ def write_segment(store: Store, name: str, tables: Tables, concepts: Sequence[st
     )
     encodings = dict.fromkeys(("a", "b"), "DELTA_BINARY_PACKED")
     objects = pa.table({**tables.objects, "concept": names})
-    store.write(keys.segment_table(name, "photos"), _parquet(tables.photos, {}))
-    store.write(keys.segment_table(name, "objects"), _parquet(objects, {"photo": "DELTA_BINARY_PACKED"}))
-    store.write(keys.segment_table(name, "pairs"), _parquet(pa.table(tables.pairs), encodings))
+    files = [
+        _parquet(tables.photos, {}),
+        _parquet(objects, {"photo": "DELTA_BINARY_PACKED"}),
+        _parquet(pa.table(tables.pairs), encodings),
+    ]
+    with ThreadPoolExecutor(len(TABLES)) as threads:
+        list(threads.map(store.write, [keys.segment_table(name, table) for table in TABLES], files))
     # Whole numbers add up the same however the photos fall into segments.
     x, y = (np.rint(tables.objects[axis] / CENTRE_UNIT).astype(np.int64) for axis in "xy")
     centres = [len(x), *(int(values.sum()) for values in (x, x * x, y, y * y))]
@@ -137,7 +142,8 @@ def read_table(store: Store, segment: str, table: str, columns: list[str] | None
 
 def read_segment(store: Store, segment: str, concepts: Sequence[str]) -> Tables:
     """The inverse of `write_segment`."""
-    photos, objects, pairs = (read_table(store, segment, table) for table in TABLES)
+    with ThreadPoolExecutor(len(TABLES)) as threads:
+        photos, objects, pairs = threads.map(lambda table: read_table(store, segment, table), TABLES)
     named = objects["concept"].combine_chunks()
     numbers = np.array([concepts.index(name) for name in named.dictionary.to_pylist()], np.uint16)
     columns = {name: as_numpy(objects[name], kind) for name, kind in OBJECTS.items() if name != "concept"}

@@ -7,6 +7,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from copy import deepcopy
 
 from scenedex.jobs.scheduler import PATIENCE
 from scenedex_storage.errors import ConflictError, MissingError, ScenedexError, UnavailableError
@@ -27,7 +28,8 @@ class Lease:
 
     def __init__(self, store: Store, first: Callable[[], Manifest] | None = None) -> None:
         """`first` makes the manifest of a new index. Raises BusyError."""
-        self._store, self._lock, self._stop = store, threading.RLock(), threading.Event()
+        self._store, self._lock, self._wake = store, threading.RLock(), threading.Event()
+        self._writing, self._stopped = threading.Lock(), False
         self._error: ScenedexError | None = None
         self._holder = Holder(token=uuid.uuid4().hex, host=_host(), pid=os.getpid(), beat=time.time())
         self._version: str | None
@@ -51,6 +53,10 @@ class Lease:
         with self._lock:
             yield self.manifest
 
+    def hurry(self) -> None:
+        """Bring the next beat forward."""
+        self._wake.set()
+
     def check(self) -> None:
         """Raise if the manifest can no longer be written."""
         if self._error:
@@ -58,11 +64,13 @@ class Lease:
 
     def flush(self) -> None:
         """Write the manifest now."""
-        with self._lock:
-            self._holder["beat"] = time.time()
+        with self._writing:
             while True:
+                with self._lock:  # The job goes on changing its own while the copy travels.
+                    self._holder["beat"] = time.time()
+                    copy = deepcopy(self.manifest)
                 try:
-                    self._version = swap_manifest(self._store, self.manifest, self._version)
+                    self._version = swap_manifest(self._store, copy, self._version)
                     return
                 except (ConflictError, MissingError):
                     # Either somebody asked to cancel, or a write of ours landed and its answer was lost.
@@ -76,7 +84,8 @@ class Lease:
 
     def release(self, patience: float = PATIENCE) -> None:
         """Write the manifest a last time, waiting out an outage for `patience` seconds."""
-        self._stop.set()
+        self._stopped = True
+        self.hurry()
         self._thread.join()
         self.manifest["holder"] = None
         deadline = time.monotonic() + patience
@@ -87,7 +96,11 @@ class Lease:
         return self.flush()
 
     def _beat(self) -> None:
-        while not self._stop.wait(BEAT):
+        while True:
+            self._wake.wait(BEAT)
+            self._wake.clear()
+            if self._stopped:
+                return
             try:
                 self.flush()
             except UnavailableError:

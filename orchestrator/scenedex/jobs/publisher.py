@@ -13,7 +13,7 @@ from scenedex_workers.stages.messages import Merge
 
 SEGMENT_PHOTOS = 32_768
 """A segment is merged in memory, and rewritten whole when one of its photos changes."""
-MIN_INTERVAL, MAX_INTERVAL = 2.0, 60.0
+MIN_INTERVAL, MAX_INTERVAL = 3.0, 60.0
 
 
 class Publisher:
@@ -97,6 +97,7 @@ class Publisher:
             kept = [segment for segment in snapshot["segments"] if segment["name"] not in replaced]
             snapshot["segments"] = kept + [segment for segment in self._made.values() if segment["photos"]]
             manifest["retired"] |= dict.fromkeys(replaced, time.time())
+        self._lease.hurry()
         self._successor |= replaced
         self._ledger.superseded -= self._replacing
         self.published += self._arriving

@@ -33,7 +33,7 @@ def run(bench: Workbench) -> Result:
         _photos(merge["failures"]), segments.concatenate([], OBJECTS), segments.concatenate([], PAIRS)
     )
     batches = TRANSFERS.map(read_batch, merge["batches"])
-    tables = segments.combine([*map(read_old, merge["segments"]), *batches, failures])
+    tables = segments.combine([*TRANSFERS.map(read_old, merge["segments"]), *batches, failures])
     segment = segments.write_segment(bench.store, merge["id"], tables, concepts)
     pa.default_memory_pool().release_unused()
     return {"segment": segment}
