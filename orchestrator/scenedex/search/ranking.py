@@ -61,6 +61,7 @@ def rank(
     answers, kept = [], 0
     for scenes in segments:
         answers.append(answer := _Answer(query, scenes, spread, loose, filters))
+        scenes.segment.release()
         kept += sum(match.size for match in answer.matches)
         if kept > KEPT_BYTES:
             del answer.matches

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from pathlib import Path
+from socket import IPPROTO_TCP, TCP_NODELAY
 
 import anyio.to_thread
 import uvicorn
@@ -60,6 +61,7 @@ def run_server(
         )
     app = make_app(index, token, broker, flower_url)
     with listen(host, port) as socket:
+        socket.setsockopt(IPPROTO_TCP, TCP_NODELAY, 1)  # Or each small answer waits 40 ms for an ACK.
         print(f"Scenedex is at {web_address(host, socket.getsockname()[1])}", flush=True)
         # There is no access log: it would hold queries and the names of photos.
         config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=3)
