@@ -149,6 +149,10 @@ def test_flower_needs_auth_beyond_loopback(redis, spawn):
     )
     assert httpx.get(f"{address}api/tasks").status_code == 401
     assert httpx.get(f"{address}api/tasks", auth=("ann", "pass,word")).status_code == 200
+    assert (
+        httpx.post(f"{address}api/task/send-task/scenedex.merge", auth=("ann", "pass,word")).status_code
+        == 403
+    )
 
 
 def test_tls_checks_the_certificate(photos, model, tmp_path):

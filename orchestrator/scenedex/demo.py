@@ -21,7 +21,7 @@ PHOTOS = {
 }
 QUERIES = (
     "sky above building",
-    "person in front of grass",
+    "person near grass",
     "cup on table",
     "motorcycle above floor",
     "close-up of animal",

@@ -57,6 +57,8 @@ class Meta:
     def __str__(self) -> str:
         if self.kind == "is":
             return relation_name(self.relation)
+        if self == negation(single(R.DISCONNECTED)):
+            return "touching"
         parts = [f"({part})" if len(part.parts) > 1 else str(part) for part in self.parts]
         return f"not {parts[0]}" if self.kind == "not" else f" {self.kind} ".join(parts) or "other than"
 
