@@ -25,7 +25,10 @@ class Relay(socketserver.ThreadingTCPServer):
 
 class _Connection(socketserver.BaseRequestHandler):
     def handle(self):
-        with socket.create_connection(("127.0.0.1", self.server.target)) as upstream:
+        with (
+            suppress(ConnectionError),
+            socket.create_connection(("127.0.0.1", self.server.target)) as upstream,
+        ):
             answers = threading.Thread(target=self._pump, args=(upstream, self.request, 0), daemon=True)
             answers.start()
             self._pump(self.request, upstream, self.server.delay)
