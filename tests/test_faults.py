@@ -1,6 +1,7 @@
 """Whatever is killed on the way, a job ends with the index of an undisturbed run."""
 
 import os
+import shutil
 import signal
 import threading
 import time
@@ -11,6 +12,8 @@ import pytest
 import scenedex
 from scenedex.cluster.runner import CeleryRunner
 from scenedex_storage.errors import MissingError
+from scenedex_storage.manifest import read_manifest, swap_manifest
+from scenedex_storage.store import open_store
 from tests.relay import Relay
 from tests.scenes import contents, run
 from tests.services import wait_until
@@ -69,6 +72,14 @@ def test_a_stopped_local_job_resumes(start, ends_whole, unseen_set, tmp_path, nu
     assert scenedex.status(tmp_path / "index").state == "interrupted"
     run("index", unseen_set / "images", tmp_path / "index", "--workers", "1")
     ends_whole()
+
+
+def test_a_job_killed_before_its_first_beat_is_interrupted(reference, tmp_path):
+    store = open_store(shutil.copytree(reference, tmp_path / "index"))
+    manifest, version = read_manifest(store)
+    manifest["job"]["state"] = "queued"
+    swap_manifest(store, manifest, version)
+    assert scenedex.status(store.url).state == "interrupted"
 
 
 def test_a_killed_child_of_a_worker_then_a_killed_orchestrator(redis, worker, start, ends_whole):

@@ -49,7 +49,7 @@ def status(index: Location) -> Status:
     manifest, _ = read_manifest(open_store(index))
     job, progress = manifest["job"], manifest["job"]["progress"]
     state = job["state"]
-    if state == "running" and not seems_alive(manifest["holder"]):
+    if state in ("queued", "running") and not seems_alive(manifest["holder"]):
         state = "queued" if job["request"]["detached"] else "interrupted"  # A worker will take it over.
     running, skipped = state == "running", sum(progress["skipped"].values())
     timed = running and progress["listed"] and progress["rate"]
