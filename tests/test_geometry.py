@@ -13,6 +13,7 @@ from scenedex_workers.geometry.masks import concept_map, outlines, run_lengths, 
 from scenedex_workers.geometry.relations import LENGTH_UNIT, MAX_GAP, Depth
 from scenedex_workers.geometry.relations import Relation as R
 from scenedex_workers.geometry.runs import connected_runs
+from scenedex_workers.stages.parts import pack_superpixels, unpack_superpixels
 from tests.scenes import painted
 
 DEPTHS = {
@@ -104,3 +105,8 @@ def test_run_lengths_agree_with_pycocotools(mask, size):
 def test_an_outline_follows_the_edge():
     (ring,) = outlines(shapes_of(painted(list(DEPTHS), ("tree", 10, 20, 40, 100))[1]), 0)
     assert [*ring.min(axis=0), *ring.max(axis=0)] == pytest.approx([0.1, 0.2, 0.4, 1])
+
+
+@given(arrays(np.uint16, st.tuples(st.integers(1, 9), st.integers(1, 9))))
+def test_superpixels_are_stored_exactly(superpixels):
+    np.testing.assert_array_equal(unpack_superpixels(pack_superpixels(superpixels)), superpixels, strict=True)

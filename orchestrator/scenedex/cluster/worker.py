@@ -17,7 +17,7 @@ from scenedex.jobs.runner import usable_cores
 from scenedex_storage.errors import ScenedexError, UsageError
 from scenedex_workers.broker import WORKER_SILENCE, WORKERS, Broker, Presence, queue_of
 from scenedex_workers.stages.messages import STAGES
-from scenedex_workers.stages.perform import ONE_THREAD
+from scenedex_workers.stages.perform import WORKER_ENVIRONMENT
 from scenedex_workers.stages.weights import check_device
 
 BEAT = 1.0
@@ -32,7 +32,7 @@ def run_worker(url: str, concurrency: int | None, stages: Sequence[str], device:
     check_device(device)
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[name]  # They are another application's, and would override our settings.
-    os.environ.update(ONE_THREAD, SCENEDEX_BROKER=url, SCENEDEX_DEVICE=device)
+    os.environ.update(WORKER_ENVIRONMENT, SCENEDEX_BROKER=url, SCENEDEX_DEVICE=device)
     # Messages are JSON, so Celery's warning about running as root does not apply.
     warnings.filterwarnings("ignore", category=SecurityWarning)
     from scenedex_workers.celery_app import app

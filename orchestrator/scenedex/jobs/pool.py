@@ -18,7 +18,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from scenedex_workers.stages.messages import STAGE_OF_STEP, Report, Task
-from scenedex_workers.stages.perform import ONE_THREAD
+from scenedex_workers.stages.perform import WORKER_ENVIRONMENT
 
 _STEPS = list(STAGE_OF_STEP)
 
@@ -32,7 +32,7 @@ class _Process:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
-            env=os.environ | ONE_THREAD | {"SCENEDEX_DEVICE": device},
+            env=os.environ | WORKER_ENVIRONMENT | {"SCENEDEX_DEVICE": device},
             start_new_session=True,  # Ctrl-C is for the orchestrator, which then ends the pool.
         )
         self._listener = threading.Thread(target=self._listen, args=(lines,), daemon=True)

@@ -19,6 +19,7 @@ from scenedex_storage.store import Entry, Store, open_file
 from scenedex_workers.arrays import Array
 from scenedex_workers.stages.annotations import truth_map
 from scenedex_workers.stages.messages import Assignment, Batch, PhotoRef
+from scenedex_workers.stages.parts import unpack_superpixels
 from scenedex_workers.stages.workbench import slot_of
 from scenedex_workers.vision.decode import decode_copy
 from scenedex_workers.vision.settings import Settings
@@ -96,7 +97,7 @@ class Extraction:
                 photo,
                 facts["seed"],
                 decode_copy(copies.parts[f"{slot}.copy"]),
-                unpack(copies.parts[f"{slot}.superpixels"])["map"],
+                unpack_superpixels(copies.parts[f"{slot}.superpixels"]),
                 unpack(features.parts[slot]),
                 truth_map(sample.annotation, facts["width"], facts["height"]),
             )

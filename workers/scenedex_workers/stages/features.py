@@ -2,8 +2,9 @@
 
 from itertools import islice
 
-from scenedex_storage.records import Record, pack, unpack
+from scenedex_storage.records import Record, pack
 from scenedex_workers.stages.messages import Result
+from scenedex_workers.stages.parts import unpack_superpixels
 from scenedex_workers.stages.weights import device, load_backbone
 from scenedex_workers.stages.workbench import Workbench
 from scenedex_workers.vision.decode import decode_copy
@@ -38,6 +39,6 @@ def _mpeg7(bench: Workbench, copies: Record, slots: list[str]) -> dict[str, byte
     parts = {}
     for slot in bench.watched(slots):
         image = canvas(decode_copy(copies.parts[f"{slot}.copy"]), bench.settings)
-        regions = unpack(copies.parts[f"{slot}.superpixels"])["map"]
+        regions = unpack_superpixels(copies.parts[f"{slot}.superpixels"])
         parts[slot] = pack({"descriptors": describe_regions(image, regions)})
     return parts

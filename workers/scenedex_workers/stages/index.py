@@ -13,7 +13,7 @@ from scenedex_workers.labelling.regions import Regions
 from scenedex_workers.stages import island
 from scenedex_workers.stages.label import load_model
 from scenedex_workers.stages.messages import Result
-from scenedex_workers.stages.parts import pack_shapes, unpack_shapes
+from scenedex_workers.stages.parts import pack_shapes, unpack_shapes, unpack_superpixels
 from scenedex_workers.stages.workbench import TRANSFERS, Workbench, slot_of
 
 
@@ -70,5 +70,5 @@ def _labelled_shapes(
     decided = problem.labels
     if problem.choices:
         decided = problem.decode(fittest(problem, [each[slot] for each in populations]))
-    superpixels = unpack(copies.parts[f"{slot}.superpixels"])["map"]
+    superpixels = unpack_superpixels(copies.parts[f"{slot}.superpixels"])
     return load_model(bench).shapes(superpixels, Regions(**unpack(regions.parts[f"{slot}.regions"])), decided)

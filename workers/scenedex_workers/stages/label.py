@@ -7,7 +7,7 @@ from scenedex_storage.store import Store, open_store
 from scenedex_workers.labelling.model import Model
 from scenedex_workers.stages.island import post_problems
 from scenedex_workers.stages.messages import Result
-from scenedex_workers.stages.parts import parse_model
+from scenedex_workers.stages.parts import parse_model, unpack_superpixels
 from scenedex_workers.stages.workbench import Workbench, slot_of
 from scenedex_workers.vision.decode import decode_copy
 
@@ -21,7 +21,7 @@ def run(bench: Workbench) -> Result:
     record, undecided = Record(), Record()
     slots = [slot for slot in map(slot_of, bench.task["batch"]["photos"]) if slot in features.parts]
     for slot in bench.watched(slots):
-        superpixels = unpack(copies.parts[f"{slot}.superpixels"])["map"]
+        superpixels = unpack_superpixels(copies.parts[f"{slot}.superpixels"])
         copy = decode_copy(copies.parts[f"{slot}.copy"])
         regions = model.regions(copy, superpixels, unpack(features.parts[slot]))
         problem = model.problem(superpixels, regions)

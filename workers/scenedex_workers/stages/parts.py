@@ -1,15 +1,31 @@
-"""The stored forms of shapes and models."""
+"""The stored forms of superpixels, shapes and models."""
 
 from dataclasses import asdict
 
 import numpy as np
 
 from scenedex_storage.records import MODEL_VERSION, Record, model_meta, pack, unpack
+from scenedex_workers.arrays import Array
 from scenedex_workers.geometry.graph import Shapes
 from scenedex_workers.labelling.classifier import Classifier
 from scenedex_workers.labelling.context import Context
 from scenedex_workers.labelling.model import Model
 from scenedex_workers.vision.settings import Settings
+
+
+def pack_superpixels(superpixels: Array) -> bytes:
+    """A bit for each pixel that starts a run, and each run's superpixel."""
+    flat = superpixels.ravel()
+    starts = np.concatenate([[True], flat[1:] != flat[:-1]])
+    return pack({"starts": np.packbits(starts), "numbers": flat[starts], "size": np.array(superpixels.shape)})
+
+
+def unpack_superpixels(part: bytes) -> Array:
+    """The inverse of `pack_superpixels`."""
+    arrays = unpack(part)
+    height, width = arrays["size"].tolist()
+    starts = np.flatnonzero(np.unpackbits(arrays["starts"]).view(bool))
+    return arrays["numbers"].repeat(np.diff(starts, append=height * width)).reshape(height, width)
 
 
 def pack_shapes(shapes: Shapes) -> bytes:

@@ -7,10 +7,15 @@ from scenedex_storage.errors import MissingError, ScenedexError, UnavailableErro
 from scenedex_workers.stages.mailbox import Mailbox
 from scenedex_workers.stages.messages import STAGE_OF_STEP, Report, Task
 
-ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
-)
-"""The environment of a worker process. Threads would also make sums depend on the machine."""
+WORKER_ENVIRONMENT = {
+    # There is a process for each core. Threads would also make sums depend on the machine.
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "VECLIB_MAXIMUM_THREADS": "1",
+    # Otherwise glibc gives each transfer thread a heap, and each keeps the space of the records it has read.
+    "MALLOC_ARENA_MAX": "1",
+}
 
 log = logging.getLogger(__name__)
 

@@ -4,11 +4,11 @@ import hashlib
 from concurrent.futures import Future
 from typing import Any
 
-from scenedex_storage.records import Record, pack
+from scenedex_storage.records import Record
 from scenedex_workers.stages.annotations import annotated_shapes
 from scenedex_workers.stages.messages import PhotoRef, Result
 from scenedex_workers.stages.originals import read_ahead
-from scenedex_workers.stages.parts import pack_shapes
+from scenedex_workers.stages.parts import pack_shapes, pack_superpixels
 from scenedex_workers.stages.workbench import Workbench, slot_of
 from scenedex_workers.vision.decode import PhotoError, decode, encode_copy
 from scenedex_workers.vision.segment import segment
@@ -44,7 +44,7 @@ def _segment_photo(
         )
         parts[f"{slot}.shapes"] = pack_shapes(shapes)
     else:
-        parts[f"{slot}.superpixels"] = pack({"map": segment(image, bench.settings)})
+        parts[f"{slot}.superpixels"] = pack_superpixels(segment(image, bench.settings))
     parts[f"{slot}.copy"] = encode_copy(image)
     taken = decoded.taken and decoded.taken.isoformat()
     return {"width": decoded.width, "height": decoded.height, "taken": taken, "seed": seed}

@@ -23,11 +23,11 @@ def groups(settings: Settings) -> tuple[int, ...]:
 
 
 def quantise(grid: Array) -> dict[str, Array]:
-    """Small whole numbers that compress well, and what restores them."""
+    """Small whole numbers that compress well, by channel, and what restores them."""
     mean = grid.mean(axis=(0, 1))
     centred = grid - mean
     step = STEP * np.sqrt(np.square(centred).mean(axis=(0, 1))) + 1e-3
-    codes = np.rint(centred / step).clip(-127, 127).astype(np.int8)
+    codes = np.rint(centred / step).clip(-127, 127).astype(np.int8).transpose(2, 0, 1)
     return {"codes": codes, "mean": mean.astype(np.float16), "step": step.astype(np.float16)}
 
 
@@ -38,7 +38,8 @@ def describe(
     measured = measure(superpixels, np.array(image))
     if settings.features == "mpeg7":
         return np.concatenate([features["descriptors"], measured], axis=1, dtype=np.float32)
-    grid = features["codes"] * features["step"].astype(np.float32) + features["mean"].astype(np.float32)
+    codes = np.ascontiguousarray(features["codes"].transpose(1, 2, 0))
+    grid = codes * features["step"].astype(np.float32) + features["mean"].astype(np.float32)
     if settings.coarse:
         return np.concatenate([_pool_by_area(grid, superpixels), measured], axis=1)
     colours = np.asarray(image.resize(grid.shape[1::-1], Image.Resampling.BOX), np.float32) / 255
