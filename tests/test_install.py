@@ -55,6 +55,15 @@ def test_the_demo_runs_from_a_built_wheel(tmp_path):
     assert scenedex.status(tmp_path / "scenedex-demo/index").indexed == 8
 
 
+def test_onnx_runtime_keeps_no_device_id_and_no_events_to_upload(tmp_path):
+    code = (
+        "from scenedex_workers.vision import backbone, backbone_graph;"
+        "backbone.open_session(backbone_graph.empty_graph(), 'cpu')"
+    )
+    subprocess.run([sys.executable, "-c", code], env={"HOME": str(tmp_path)}, check=True)
+    assert not list(tmp_path.iterdir())
+
+
 def test_the_built_in_model_is_small_and_knows_everyday_things():
     model = read_model("built-in")
     concepts = set(model.record.meta["concepts"])

@@ -68,6 +68,7 @@ def _explained(on: str) -> Iterator[None]:
 
 
 def _download() -> str:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # Read on import.
     from huggingface_hub import hf_hub_download
     from huggingface_hub.utils import logging
 

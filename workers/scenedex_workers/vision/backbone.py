@@ -1,5 +1,6 @@
 """Run the DINOv2 graph on ONNX Runtime."""
 
+import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
@@ -21,9 +22,11 @@ class DeviceError(Exception):
 
 def open_session(graph: bytes, device: str) -> Any:
     """An ONNX Runtime session on exactly that device."""
+    # Its uploader starts on import, before `disable_telemetry_events` can be called.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime  # Only the features stage pays for this import.
 
-    onnxruntime.disable_telemetry_events()
+    onnxruntime.disable_telemetry_events()  # Some Windows builds do not read the variable.
     provider = PROVIDERS[device]
     if provider not in onnxruntime.get_available_providers():
         raise DeviceError("this ONNX Runtime has no CUDA provider; install onnxruntime-gpu in its place")
