@@ -11,6 +11,7 @@ from scenedex_workers.labelling.islands import run_round, solve
 from scenedex_workers.labelling.plan import Plan
 from scenedex_workers.labelling.problem import Options, Terms, pose
 from scenedex_workers.labelling.regions import Layout
+from scenedex_workers.labelling.scene_odds import RARE, STRAY, WITNESSES, learn_scenes, scene_odds
 from scenedex_workers.labelling.statistics import gather
 from scenedex_workers.vision.settings import CONTEXTS
 
@@ -75,9 +76,21 @@ def test_the_log_odds_model(monkeypatch):
     # With direction alone: "above" is 11/28 of all directions, and was seen 10 times in 10 for sky over sea.
     usual, size = 11 / 28, 0.5**0.5
     seen, never = np.log((10 + 10 * usual) / 20 / usual), np.log(10 / 20)
-    fitness = fitness_by_labels(learned("logodds", mix=(0, 1, 0, 0, 0)).pose(DOUBTFUL))
+    fitness = fitness_by_labels(learned("logodds", mix=(0, 0, 1, 0, 0, 0)).pose(DOUBTFUL))
     assert fitness[SKY, SEA] == pytest.approx(0.5 * 2 * size * np.log(0.4) + 0.5 * size * seen, rel=1e-5)
     assert fitness[SEA, SKY] == pytest.approx(0.5 * 2 * size * np.log(0.6) + 0.5 * size * never, rel=1e-5)
+
+
+def test_a_region_is_expected_to_fit_the_scene_that_the_others_suggest():
+    # One photo has concepts 0 and 1, one has 2 and 3, one is unlabelled, and concept 4 was never seen.
+    scenes = learn_scenes(np.array([[1, 1, 0, 0, 0], [0, 0, 4, 4, 0], [0, 0, 0, 0, 0]]))
+    inside, outside = (((1 - STRAY) * share + STRAY / 4 + RARE) / (1 / 4 + RARE) for share in (0.5, 0))
+    assert scenes[0] == pytest.approx([inside, inside, outside, outside, 1])
+    odds = scene_odds(stacked([[1, 0, 0, 0, 0], [0, 0.5, 0, 0.5, 0]]), scenes)
+    belief = np.array([inside, outside, 1]) ** (WITNESSES / 2)
+    assert odds[1] == pytest.approx(belief / belief.sum() @ scenes, rel=1e-4)
+    assert odds[1, 1] > 10 * odds[1, 3]
+    assert odds[0] == pytest.approx(np.ones(5), rel=1e-4)  # A region is no evidence for itself.
 
 
 @pytest.mark.parametrize("name", CONTEXTS)

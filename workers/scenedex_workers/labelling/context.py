@@ -12,6 +12,7 @@ from scenedex_workers.arrays import Array
 from scenedex_workers.compiled import compiled
 from scenedex_workers.labelling.problem import Options, Problem, Terms, list_options, pose
 from scenedex_workers.labelling.regions import Layout
+from scenedex_workers.labelling.scene_odds import learn_scenes, scene_odds
 from scenedex_workers.labelling.statistics import PairStatistics
 
 RIDGE = 0.01
@@ -80,7 +81,7 @@ def _learn_2010(statistics: PairStatistics) -> Tables:
     covariance = statistics.products / np.maximum(statistics.pairs, 1)[..., None, None]
     covariance = covariance - mean[..., :, None] * mean[..., None, :] + RIDGE * np.eye(8)
     spread = np.sqrt(np.diagonal(covariance, axis1=2, axis2=3)).sum(axis=2)
-    weight = np.maximum(statistics.photos_with, 0.5) / max(statistics.photos, 1) / spread
+    weight = np.maximum(statistics.photos_with, 0.5) / max(len(statistics.counts), 1) / spread
     covariance[statistics.pairs == 0] = UNSEEN_SPREAD**2 * np.eye(8)
     precision = np.linalg.inv(covariance).astype(np.float32)
     return {"mean": mean, "precision": precision, "weight": weight.astype(np.float32)}
@@ -147,7 +148,7 @@ def _log_odds(counts: Array, prior: float) -> Array:
 
 def _learn_log_odds(statistics: PairStatistics) -> Tables:
     alone = np.diag(statistics.photos_with)
-    expected = np.outer(alone, alone) / max(statistics.photos, 1)
+    expected = np.outer(alone, alone) / max(len(statistics.counts), 1)
     together = np.log((statistics.photos_with + 0.2) / (expected + 0.2))
     usual = (statistics.directions.sum(axis=(0, 1)) + 1) / (statistics.pairs.sum() + 8)
     direction = (statistics.directions + 10 * usual) / (statistics.pairs[..., None] + 10) / usual
@@ -155,17 +156,21 @@ def _learn_log_odds(statistics: PairStatistics) -> Tables:
         "together": together.astype(np.float32),
         "direction": np.log(direction).astype(np.float32),
         "adjacent": _log_odds(statistics.borders, 0.1),
+        "scenes": learn_scenes(statistics.counts),
     }
 
 
 def _pose_log_odds(context: Context, layout: Layout) -> Problem:
-    """Log posteriors, plus log-odds of co-occurrence, direction and adjacency.
+    """Log posteriors, plus log-odds of the scene, co-occurrence, direction and adjacency.
 
     A region counts by the root of its size. Terms are averaged over the other regions, so their
     strength does not grow with the number of regions.
     """
-    options, tables = list_options(layout.posteriors), context.tables
-    together, direction, adjacent, same, agree = context.mix
+    scene, together, direction, adjacent, same, agree = context.mix
+    tables, beliefs = context.tables, layout.posteriors
+    if scene:
+        beliefs = beliefs * scene_odds(layout, tables["scenes"]) ** scene
+    options = list_options(beliefs)
     size = np.sqrt(layout.areas)
     both = _by_region(np.outer(size, size) / size.sum(), options)
     alike = options.concepts[:, None] == options.concepts
@@ -176,7 +181,7 @@ def _pose_log_odds(context: Context, layout: Layout) -> Problem:
         / 4
         * (adjacent * _by_concept(tables["adjacent"], options) + same * alike)
     )
-    unary = size[options.regions] * np.log(layout.posteriors[options.regions, options.concepts])
+    unary = size[options.regions] * np.log(beliefs[options.regions, options.concepts])
     return pose(options, Terms(context.balance * unary, (1 - context.balance) * pair))
 
 
@@ -207,4 +212,4 @@ MODELS: dict[str, tuple[Callable[[PairStatistics], Tables], Callable[[Context, L
     "singhal": (_learn_singhal, _pose_singhal),
     "logodds": (_learn_log_odds, _pose_log_odds),
 }
-LOG_ODDS_MIX = (1.0, 1.0, 0.5, 0.5, 0.5)
+LOG_ODDS_MIX = (0.4, 1.0, 1.0, 0.5, 0.5, 0.5)

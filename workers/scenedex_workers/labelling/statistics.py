@@ -1,4 +1,4 @@
-"""What training photos say about each ordered pair of concepts."""
+"""What training photos say about the concepts that occur together."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -20,7 +20,8 @@ class PairStatistics:
     borders: Array
     photos_with: Array
     """Photos that have both concepts; the diagonal counts those that have one."""
-    photos: int
+    counts: Array
+    """(photos, K) the regions of each concept in each photo."""
 
 
 def gather(examples: Iterable[tuple[Layout, Array]], concepts: int) -> PairStatistics:
@@ -28,7 +29,7 @@ def gather(examples: Iterable[tuple[Layout, Array]], concepts: int) -> PairStati
     square = (concepts, concepts)
     pairs, borders, photos_with = np.zeros(square), np.zeros(square), np.zeros(square)
     directions, products = np.zeros((*square, 8)), np.zeros((*square, 8, 8))
-    photos = 0
+    counts = []
     for layout, truth in examples:
         known = truth >= 0
         n, m = np.nonzero(known[:, None] & known & ~np.eye(len(truth), dtype=bool))
@@ -39,5 +40,7 @@ def gather(examples: Iterable[tuple[Layout, Array]], concepts: int) -> PairStati
         np.add.at(borders, cell, layout.borders[n, m])
         present = np.unique(truth[known])
         photos_with[np.ix_(present, present)] += 1
-        photos += 1
-    return PairStatistics(pairs, directions, products, borders, photos_with, photos)
+        counts.append(np.bincount(truth[known], minlength=concepts))
+    return PairStatistics(
+        pairs, directions, products, borders, photos_with, np.reshape(counts, (-1, concepts))
+    )
