@@ -78,5 +78,5 @@ if __name__ == "__main__":
             )
             results += [compare(posed, photo.seed)] if posed.choices else []
     report(f"photos left to the GA, of {len(extraction.samples)}", len(results))
-    for strategy in results[0]:
+    for strategy in results[0] if results else ():
         report(f"{strategy}, % best known", 100 * float(np.mean([each[strategy] for each in results])))

@@ -9,7 +9,7 @@ class Plan:
 
     islands: int = 3
     rounds: int = 2
-    population: int = 6
+    population: int = 9
     generations: int = 2
     migrants: int = 1
     crossover: float = 0.7
