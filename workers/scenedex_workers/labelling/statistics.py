@@ -18,16 +18,20 @@ class PairStatistics:
     products: Array
     """(K, K, 8, 8) of the outer products of the degrees."""
     borders: Array
-    photos_with: Array
-    """Photos that have both concepts; the diagonal counts those that have one."""
     counts: Array
     """(photos, K) the regions of each concept in each photo."""
+
+    @property
+    def photos_with(self) -> Array:
+        """(K, K) photos that have both concepts; the diagonal counts those that have one."""
+        present: Array = (self.counts > 0).astype(float)
+        return present.T @ present
 
 
 def gather(examples: Iterable[tuple[Layout, Array]], concepts: int) -> PairStatistics:
     """Sum over layouts, each with the true concept of its regions (negative where unknown)."""
     square = (concepts, concepts)
-    pairs, borders, photos_with = np.zeros(square), np.zeros(square), np.zeros(square)
+    pairs, borders = np.zeros(square), np.zeros(square)
     directions, products = np.zeros((*square, 8)), np.zeros((*square, 8, 8))
     counts = []
     for layout, truth in examples:
@@ -38,9 +42,5 @@ def gather(examples: Iterable[tuple[Layout, Array]], concepts: int) -> PairStati
         np.add.at(directions, cell, degrees)
         np.add.at(products, cell, degrees[:, :, None] * degrees[:, None, :])
         np.add.at(borders, cell, layout.borders[n, m])
-        present = np.unique(truth[known])
-        photos_with[np.ix_(present, present)] += 1
         counts.append(np.bincount(truth[known], minlength=concepts))
-    return PairStatistics(
-        pairs, directions, products, borders, photos_with, np.reshape(counts, (-1, concepts))
-    )
+    return PairStatistics(pairs, directions, products, borders, np.reshape(counts, (-1, concepts)))
